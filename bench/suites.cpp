@@ -40,12 +40,20 @@ Patterns train() {
           "train/gru/s276/h128/b320/w12", "train/gru/s276/h128/b32/w120"};
 }
 
+Patterns models() {
+  return {"rnn/lstm/training/s40/h40/b32/w48/l2/fp32,tf32,bf16",              // GluonTS's DeepAR
+          "rnn/lstm,gru/training/s200/h200/b20/w35/l2/state/fp32,tf32,bf16",  // PyTorch's word language model
+          "train/lstm/s276/h40,200/b32/w12/l2/fp32,bf16", "train/gru/s276/h200/b32/w12/l2/fp32,bf16",
+          "rnn/lstm/training/s1312/h1024/b16/w200/l5/bi/ragged/fp16"};  // Deep Speech 2
+}
+
 Patterns ceilings() { return {"ceiling/copy,to-device,to-host,fma,tf32,fp16,bf16"}; }
 
-constexpr std::array<std::pair<std::string_view, Patterns (*)()>, 6> kSuites{{{"smoke", smoke},
+constexpr std::array<std::pair<std::string_view, Patterns (*)()>, 7> kSuites{{{"smoke", smoke},
                                                                               {"gemm", gemm},
                                                                               {"rnn", rnn},
                                                                               {"train", train},
+                                                                              {"models", models},
                                                                               {"ceilings", ceilings},
                                                                               {"targets", target_cases}}};
 

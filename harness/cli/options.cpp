@@ -94,8 +94,9 @@ void add_modes(CLI::App& command, std::vector<Mode>& modes) {
 
 void add_shapes(CLI::App& command, std::vector<std::string>& patterns) {
   command
-      .add_option("--shape", patterns,
-                  "Your own case, as gemm/fp32/nt/m512/n64,128/k64 or rnn/gru/training/s8/h64/b32/w12")
+      .add_option(
+          "--shape", patterns,
+          "Your own case, as gemm/fp32/nt/m512/n64,128/k64 or rnn/gru/training/s8/h64/b32/w12/l2/bi/fp16")
       ->type_name("CASE")
       ->allow_extra_args(false);
 }
@@ -150,6 +151,18 @@ void WorkloadOptions::add_to(CLI::App& command) {
       ->type_name("NAME")
       ->default_str("gru");
   add_integer(command, "--hidden", settings.hidden, 1, kMost, "Hidden units");
+  add_integer(command, "--layers", settings.layers, 1, kMostLayers, "Recurrent layers");
+  command.add_flag("--bidirectional", settings.bidirectional, "Run each layer in both directions");
+  const auto read_precisions = [this](const std::vector<std::string>& names) {
+    precisions.clear();
+    for (const std::string& name : names) precisions.push_back(parse_choice("precision", kPrecisions, name));
+  };
+  command
+      .add_option_function<std::vector<std::string>>("--precision", read_precisions,
+                                                     "Of the GPU's rows: any of " + names_of(kPrecisions))
+      ->delimiter(',')
+      ->type_name("A,B")
+      ->default_str("fp32");
   add_integer(command, "--batch", settings.batch, 1, kMost, "Samples in a step");
   add_integer(command, "--window", settings.window, 1, kMost, "Time steps in a sample");
   add_integer(command, "--epochs", settings.epochs, 1, kMost, "Passes over the training part");
@@ -175,10 +188,12 @@ WorkloadOptions::Loaded WorkloadOptions::load(const Output& output) const {
     loaded.experiment.initial_weights = data::read_weights(init_weights, problem.model);
   output.print(wrap(
       "Model  ",
-      fmt::format("{}, hidden {}, batch {}, window {}; {} steps of {:.1f} MFLOP in {} epoch{}; seed {}{}",
-                  name_of(settings.cell), settings.hidden, settings.batch, settings.window, problem.steps(),
-                  problem.flop_per_step() / 1e6, settings.epochs, settings.epochs == 1 ? "" : "s",
-                  settings.seed, init_weights.empty() ? "" : "; weights from " + init_weights)));
+      fmt::format(
+          "{}{}{}, hidden {}, batch {}, window {}; {} steps of {:.1f} MFLOP in {} epoch{}; seed {}{}",
+          name_of(settings.cell), settings.layers > 1 ? fmt::format(", {} layers", settings.layers) : "",
+          settings.bidirectional ? ", bidirectional" : "", settings.hidden, settings.batch, settings.window,
+          problem.steps(), problem.flop_per_step() / 1e6, settings.epochs, settings.epochs == 1 ? "" : "s",
+          settings.seed, init_weights.empty() ? "" : "; weights from " + init_weights)));
   return loaded;
 }
 
@@ -199,6 +214,10 @@ void WorkloadOptions::describe(const Loaded& loaded, Json& file) const {
                       {"init_weights", or_null(init_weights)},
                       {"steps", loaded.experiment.problem.steps()},
                       {"flop_per_step", loaded.experiment.problem.flop_per_step()}};
+  // Files are compared if their workloads are equal, and one that lacks these keys has one layer and
+  // direction.
+  if (settings.layers > 1) file["workload"]["layers"] = settings.layers;
+  if (settings.bidirectional) file["workload"]["bidirectional"] = true;
 }
 
 }  // namespace warpmark::cli

@@ -45,6 +45,7 @@ struct WorkloadOptions {
   std::string data_path;
   data::ReadOptions reading;
   training::Settings settings;
+  std::vector<Precision> precisions{Precision::fp32};
   std::string init_weights;
 
   void add_to(CLI::App& command);

@@ -17,6 +17,20 @@
 
 namespace warpmark::cli {
 
+std::string by_backend_and_mode(const Row& row) {
+  const std::string label = row.backend + ' ' + row.mode;
+  return row.problem.precision ? fmt::format("{} {}", label, name_of(*row.problem.precision)) : label;
+}
+
+std::vector<std::string> precisions_of(const std::vector<Row>& rows) {
+  std::vector<std::string> names;
+  if (std::ranges::none_of(rows, [](const Row& row) { return row.problem.precision.has_value(); }))
+    return names;
+  for (const Row& row : rows)
+    names.emplace_back(name_of(row.problem.precision.value_or(worker::find_backend(row.backend).precision)));
+  return names;
+}
+
 std::string format_interval(const std::optional<Timing>& timing) {
   return timing ? format_figure(timing->low_ms) + '-' + format_figure(timing->high_ms) : kNotMeasured;
 }
@@ -119,7 +133,8 @@ std::string describe_vendor_ratios(const std::vector<Row>& rows) {
     if (const auto tf32 = row.metric("ratio_to_vendor_tf32"))
       line += fmt::format(", and {:.2f}× as fast as cuDNN in TF32, which is PyTorch's default", *tf32);
     if (row.problem.precision == Precision::fp16 || row.problem.precision == Precision::bf16)
-      line += ", both with FP32 output";
+      line += row.problem.family == "gemm" ? ", both with FP32 output"
+                                           : ", which also keeps its states and results in 16 bits";
     if (row.facts.contains(results::kVendorDoubtFact))
       line += ". That may not be the library's best: " + row.fact(results::kVendorDoubtFact);
     text += wrap("", line + '.');

@@ -15,7 +15,11 @@ namespace warpmark::cli {
 
 // What a row is called in messages.
 inline std::string by_name(const Row& row) { return row.name; }
-inline std::string by_backend_and_mode(const Row& row) { return row.backend + ' ' + row.mode; }
+/// With the precision, if the row's problem names one.
+std::string by_backend_and_mode(const Row& row);
+
+/// For a column that a table has only if some row names a precision. Empty if none does.
+std::vector<std::string> precisions_of(const std::vector<Row>& rows);
 
 /// "low-high" of the median's interval.
 std::string format_interval(const std::optional<Timing>& timing);

@@ -60,7 +60,8 @@ class WeightSaver {
   }
 
   static std::string name_for(const training::RowRequest& row) {
-    return fmt::format("{}-{}", row.backend.name, name_of(row.mode));
+    const std::string name = fmt::format("{}-{}", row.backend.name, name_of(row.mode));
+    return row.precision == Precision::fp32 ? name : fmt::format("{}-{}", name, name_of(row.precision));
   }
 
  private:
@@ -82,8 +83,8 @@ void make_rows(const Options& options, const Output& output, const training::Exp
     saver.save(WeightSaver::name_for(request), weights);
   };
   ProgressLine progress;
-  training::make_table(experiment, options.where, options.modes, {progress.callback(), before, on_passed},
-                       findings);
+  training::make_table(experiment, options.where, options.modes, options.workload.precisions,
+                       {progress.callback(), before, on_passed}, findings);
 }
 
 std::string render_table(const std::vector<Row>& rows) {
@@ -97,11 +98,13 @@ std::string render_table(const std::vector<Row>& rows) {
       std::ranges::any_of(rows, [](const Row& row) { return row.metrics.contains(kEnergy.key); });
   constexpr std::ptrdiff_t kEnergyColumn = 5;
   if (has_energy) columns.insert(columns.begin() + kEnergyColumn, {"J/step", right});
+  const std::vector<std::string> precisions = precisions_of(rows);
+  if (!precisions.empty()) columns.insert(columns.begin() + 1, {"precision"});
   TextTable table(columns);
   const auto with_unit = [](std::optional<double> value, const char* unit) {
     return value ? format_figure(value) + unit : kNotMeasured;
   };
-  for (const Row& row : rows) {
+  for (auto precision = precisions.begin(); const Row& row : rows) {
     std::vector<std::string> cells{row.backend,
                                    row.mode,
                                    row.timing ? format_figure(row.timing->median_ms) : kNotMeasured,
@@ -112,6 +115,7 @@ std::string render_table(const std::vector<Row>& rows) {
                                    row.rmse_delta ? fmt::format("{:.2g}", *row.rmse_delta) : kNotMeasured,
                                    std::string(name_of(row.status))};
     if (has_energy) cells.insert(cells.begin() + kEnergyColumn, format_figure(row.metric(kEnergy.key)));
+    if (!precisions.empty()) cells.insert(cells.begin() + 1, *precision++);
     table.add_row(cells);
   }
   return table.render();
@@ -120,7 +124,7 @@ std::string render_table(const std::vector<Row>& rows) {
 std::string render_notes(const Findings& findings) {
   std::string text =
       fmt::format("RMSE of the naive forecast (repeat the last value): {:#.8g}\n", findings.naive_rmse);
-  double tolerance = 0;
+  std::map<Precision, double> tolerances;
   bool emulated = false;
   bool is_unstable = false;
   bool is_saturated = false;
@@ -128,17 +132,24 @@ std::string render_notes(const Findings& findings) {
     if (row.status != Status::passed) continue;
     if (std::ranges::count(row.facts, training::kUnstableTraining) > 0) {
       is_unstable = true;
-    } else if (worker::find_backend(row.backend).precision == Precision::fp32) {
+    } else {
+      double& tolerance =
+          tolerances[row.problem.precision.value_or(worker::find_backend(row.backend).precision)];
       tolerance = std::max(tolerance, row.checks.back().tolerance);
     }
     is_saturated = is_saturated || std::ranges::count(row.facts, validate::kSaturatedGates) > 0;
     emulated = emulated || is_emulated(row);
   }
+  const double tolerance = tolerances[Precision::fp32];
   if (findings.oracle_rmse) {
     text += fmt::format("RMSE of the float64 oracle: {:#.8g}", *findings.oracle_rmse);
     text += tolerance > 0 && !is_unstable
                 ? fmt::format("; passed FP32 rows are within {:.2g} of it, relative\n", tolerance)
                 : "\n";
+    for (const auto& [precision, limit] : tolerances) {
+      if (precision != Precision::fp32 && !is_unstable)
+        text += fmt::format("Passed {} rows are within {:.2g} of it.\n", name_of(precision), limit);
+    }
   }
   if (is_unstable) {
     text += wrap(
@@ -154,6 +165,9 @@ std::string render_notes(const Findings& findings) {
     text += "Training saturated the gates, so only the first step's gradients were checked; lower --lr.\n";
   text += '\n' + describe_reasons(findings.rows, by_backend_and_mode) +
           describe_conditions(findings.rows, by_backend_and_mode) + describe_vendor_ratios(findings.rows);
+  if (std::ranges::any_of(findings.rows,
+                          [](const Row& row) { return std::ranges::count(row.facts, kNarrowStorage) > 0; }))
+    text += "In 16 bits, cuDNN rounds its states, outputs and gradients too; ours round only operands.\n";
   if (emulated)
     text +=
         "emulated: the CUDA kernels, executed on the CPU. That checks their numbers and gives no times.\n";
@@ -169,9 +183,10 @@ std::string render_notes(const Findings& findings) {
 }
 
 ExitStatus run(const Options& options, const Output& output) {
-  if (training::select_rows(options.where.chosen(), options.modes).empty()) {
-    throw InputError("none of those backends trains in those modes",
-                     "cudnn has eager and graph; cublas is for `warpmark bench`");
+  if (training::select_rows(options.where.chosen(), options.modes, options.workload.precisions).empty()) {
+    throw InputError(
+        "none of those backends trains in those modes",
+        "cudnn has eager and graph; cudnn-tf32 takes no --precision; cublas is for `warpmark bench`");
   }
   const Context context = Context::gather(output.command_line());
   const WorkloadOptions::Loaded loaded = options.workload.load(output);
@@ -201,7 +216,8 @@ Action define_run(CLI::App& command) {
       "Examples:\n"
       "  warpmark run\n"
       "  warpmark run --data data/beijing_inflow_15min.csv --json beijing.json\n"
-      "  warpmark run --backend cpu,cuda --mode eager,graph --hidden 256");
+      "  warpmark run --backend cpu,cuda --mode eager,graph --hidden 256\n"
+      "  warpmark run --cell lstm --layers 2 --bidirectional --precision fp32,bf16");
   auto options = std::make_shared<Options>();
   options->workload.add_to(command);
   options->where.add_to(command, "cpu and the GPU's, or emulated if there is no GPU", "train");

@@ -22,33 +22,44 @@ struct Options {
 
 std::string render_table(const std::vector<Row>& rows) {
   using enum TextTable::Align;
-  TextTable table({{"backend"},
-                   {"mode"},
-                   {"steps done", right},
-                   {"ms/step", right},
-                   {"drift", right},
-                   {"sync costs", right},
-                   {"host growth", right},
-                   {"device growth", right},
-                   {"status"}});
+  std::vector<TextTable::Column> columns{{"backend"},
+                                         {"mode"},
+                                         {"steps done", right},
+                                         {"ms/step", right},
+                                         {"drift", right},
+                                         {"sync costs", right},
+                                         {"host growth", right},
+                                         {"device growth", right},
+                                         {"status"}};
+  const std::vector<std::string> precisions = precisions_of(rows);
+  if (!precisions.empty()) columns.insert(columns.begin() + 1, {"precision"});
+  TextTable table(columns);
   const auto whole = [](double count) { return fmt::format("{:.0f}", count); };
   const auto change = [](double ratio) { return fmt::format("{:+.1f}%", 100 * (ratio - 1)); };
   const auto times = [](double ratio) { return format_figure(ratio) + "×"; };
   const auto growth = [](double bytes) { return (bytes < 0 ? "-" : "") + format_bytes(std::abs(bytes)); };
-  for (const Row& row : rows) {
+  for (auto precision = precisions.begin(); const Row& row : rows) {
     const auto cell = [&](const std::string& metric, auto show) -> std::string {
       return row.metrics.contains(metric) ? show(row.metrics.at(metric)) : kNotMeasured;
     };
-    table.add_row({row.backend, row.mode, cell("steps_done", whole),
-                   row.timing ? format_figure(row.timing->median_ms) : kNotMeasured, cell("drift", change),
-                   cell("sync_cost", times), cell("host_growth_bytes", growth),
-                   cell("device_growth_bytes", growth), std::string(name_of(row.status))});
+    std::vector<std::string> cells{row.backend,
+                                   row.mode,
+                                   cell("steps_done", whole),
+                                   row.timing ? format_figure(row.timing->median_ms) : kNotMeasured,
+                                   cell("drift", change),
+                                   cell("sync_cost", times),
+                                   cell("host_growth_bytes", growth),
+                                   cell("device_growth_bytes", growth),
+                                   std::string(name_of(row.status))};
+    if (!precisions.empty()) cells.insert(cells.begin() + 1, *precision++);
+    table.add_row(cells);
   }
   return table.render();
 }
 
 ExitStatus run(const Options& options, const Output& output) {
-  const auto chosen = training::select_rows(options.where.chosen(), options.modes);
+  const auto chosen =
+      training::select_rows(options.where.chosen(), options.modes, options.workload.precisions);
   const Context context = Context::gather(output.command_line());
   const WorkloadOptions::Loaded loaded = options.workload.load(output);
   std::vector<Row> rows;

@@ -22,6 +22,10 @@ using Facts = std::map<std::string, std::string>;
 /// The fact by which work declares that it uses the GPU's tanh instruction, which is good to 1.1e-5 only.
 inline const Facts::value_type kApproximateTanh{"tanh", "approximate"};
 
+/// The fact by which work in FP16 or BF16 declares that it keeps its states, outputs and gradients in that
+/// format too, and not only the operands of its products.
+inline const Facts::value_type kNarrowStorage{"storage", "16-bit"};
+
 /// How a batch is put to a GPU that is being timed.
 enum class Method {
   streaming,  // it starts at once, so it waits for a host that launches more slowly than it works
@@ -55,7 +59,7 @@ class Runnable {
   virtual std::vector<KernelCounts> counts() const { return {}; }
 };
 
-/// One run() is one training step. Weights and gradients are laid out as Model::tensors() says.
+/// One run() is one training step. Weights and gradients are laid out as Model::all_tensors() says.
 class Trainer : public Runnable {
  public:
   /// Starts afresh from these weights: no optimiser state, and back to the schedule's first step.
@@ -164,7 +168,7 @@ struct BackendOptions {
 };
 
 /// Goes up whenever a module built against the older headers would no longer work.
-inline constexpr int kBackendInterfaceVersion = 2;
+inline constexpr int kBackendInterfaceVersion = 3;
 
 }  // namespace warpmark
 

@@ -59,6 +59,47 @@ struct LayerProblem {
   Precision precision = Precision::fp32;
 };
 
+/// L layers in D directions, as in torch.nn.GRU, LSTM and RNN. The tensors are LayerProblem's, with these
+/// shapes, and three more:
+///
+///   y, dy              [T, B, D H], forward then reverse
+///   states             [L D, B, H]
+///   weights, biases    those of each direction of each layer, one after another; see part()
+///
+/// Past the length of its row, y is zero, x and dy count for nothing, and dx may hold anything. All tensors
+/// are float, in every precision.
+struct StackProblem : LayerProblem {
+  enum FinalState {
+    hn = d_bias_hh + 1,  // out
+    dhn,
+    dcn,  // in training
+  };
+
+  int layers = 1;
+  bool bidirectional = false;
+  bool ragged = false;
+  bool bias = true;
+
+  int directions() const { return bidirectional ? 2 : 1; }
+  int inputs_of(int layer) const { return layer == 0 ? inputs : directions() * hidden; }
+
+  /// The steps of each row. Ragged ones are spread evenly from T down to 1, and shuffled.
+  std::vector<int> lengths() const;
+
+  struct Part {
+    std::size_t offset = 0, rows = 0, columns = 0;
+
+    std::size_t size() const { return rows * columns; }
+    /// Empty if the tensor is.
+    template <class T>
+    std::span<T> in(std::span<T> tensor) const {
+      return tensor.empty() ? tensor : tensor.subspan(offset, size());
+    }
+  };
+  /// Where one direction of one layer lies in a weight, a bias, a state, or the gradient of one.
+  Part part(int tensor, int layer, int direction) const;
+};
+
 /// sum = a + b. At a tiny size, its time is the latency of a launch.
 struct AddProblem {
   enum Tensor { a, b, sum };
@@ -117,7 +158,14 @@ struct CustomProblem {
   std::function<void(std::span<std::vector<double>> values)> reference;
 };
 
-using Problem = std::variant<GemmProblem, LayerProblem, AddProblem, CopyProblem, PeakProblem, CustomProblem>;
+using Problem = std::variant<GemmProblem, LayerProblem, AddProblem, CopyProblem, PeakProblem, CustomProblem,
+                             StackProblem>;
+
+/// A layer as a stack of one, whose list of tensors ends before `hn`. Nothing for any other problem.
+std::optional<StackProblem> as_stack(const Problem& problem);
+
+/// The layers of a model in training.
+StackProblem stack_of(const TrainingProblem& problem);
 
 /// In the order of the problem's Tensor enum.
 std::vector<TensorSpec> tensors_of(const Problem& problem);
@@ -139,6 +187,19 @@ struct HostTensor {
     return whole.empty() ? whole : whole.subspan(kGuard, whole.size() - 2 * kGuard);
   }
 };
+
+/// Empty for one past the end of the list.
+inline std::span<float> values_of(std::span<const HostTensor> tensors, std::size_t tensor) {
+  return tensor < tensors.size() ? tensors[tensor].values() : std::span<float>();
+}
+
+/// The weights and biases as one vector in PyTorch's order, which is Model::all_tensors()'s. Biases that the
+/// problem lacks are zeros there.
+std::vector<float> join_parameters(const StackProblem& problem, std::span<const HostTensor> tensors);
+
+/// The inverse, into the four tensors from `first` on: weight_ih or d_weight_ih.
+void split_parameters(const StackProblem& problem, std::span<const float> all,
+                      std::span<const HostTensor> tensors, LayerProblem::Tensor first);
 
 /// For std::visit.
 template <class... Cases>

@@ -17,18 +17,22 @@ struct KernelTraits {
   // Of a custom operation.
   std::string operation;
   Sizes sizes;  // at which it is timed
+
+  bool takes_stacks = false;  // in place of single layers
 };
 
 /// What a plug-in says of itself before any device is opened, by exporting
 ///
 ///   extern "C" void warpmark_describe_backend(warpmark::BackendTraits&);
 ///
-/// One that does not is offered every case, in eager mode.
+/// One that does not is offered every case but stacks, in eager mode.
 struct BackendTraits {
   std::vector<std::string> families;  // of case that it takes: "gemm", "rnn", "train"; empty for all
   std::vector<Mode> modes{Mode::eager};
   Precision precision = Precision::fp32;  // of its layers and training
   std::vector<KernelTraits> kernels;      // empty for a module that implements Backend itself
+  /// Whether it is offered a StackProblem, and a TrainingProblem that is_stack().
+  bool takes_stacks = false;
 };
 
 }  // namespace warpmark

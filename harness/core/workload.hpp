@@ -52,14 +52,27 @@ struct TensorInfo {
   }
 };
 
-/// One recurrent layer, series -> hidden, then a linear head from the last hidden state back to series.
+inline constexpr int kMostLayers = 1000;
+
+/// What PyTorch adds to a parameter's name: "_l0", "_l1_reverse".
+std::string layer_suffix(int layer, int direction);
+
+/// Recurrent layers, series -> hidden, then a linear head from the top layer's final states, forward then
+/// reverse, back to series.
 struct Model {
   Cell cell = Cell::gru;
   int series = 0;
   int hidden = 0;
+  int layers = 1;
+  bool bidirectional = false;
 
-  /// weight_ih, weight_hh, bias_ih, bias_hh, head.weight, head.bias. Weights and gradients travel as one
-  /// flat vector in this order.
+  int directions() const { return bidirectional ? 2 : 1; }
+
+  /// weight_ih, weight_hh, bias_ih and bias_hh of each direction of each layer, then head.weight and
+  /// head.bias. Weights and gradients travel as one flat vector in this order.
+  std::vector<TensorInfo> all_tensors() const;
+
+  /// The first four of those and the last two, which is all of them for one layer in one direction.
   std::array<TensorInfo, 6> tensors() const;
   std::size_t parameter_count() const;
 };
@@ -82,6 +95,14 @@ struct TrainingProblem {
   std::string variant;       // a trainer's "variant" fact from an earlier run, to skip its search; or empty
   std::vector<float> table;  // [time steps, series], scaled
   std::vector<std::int32_t> schedule;  // [training steps, batch] targets
+  bool names_precision = false;        // it was asked for, and is not just the backend's own
+
+  /// Whether it is only for a backend that says BackendTraits::takes_stacks.
+  bool is_stack() const { return model.layers > 1 || model.bidirectional || names_precision; }
+
+  /// What the loss is multiplied by on the way back, so that gradients do not vanish in FP16: the power of
+  /// two that undoes the mean, up to 2^14. In other formats, 1.
+  float loss_scale() const;
 
   std::size_t steps() const { return schedule.size() / static_cast<std::size_t>(batch); }
 

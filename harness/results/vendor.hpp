@@ -15,8 +15,8 @@ inline constexpr const char* kVendorDoubtFact = "vendor_doubt";
 /// A fact of a library's row: the algorithms whose search ended in an error, and not in a time or a refusal.
 inline constexpr const char* kSearchFailedFact = "search_failed";
 
-/// For the rows of one problem on one GPU: gives ours the time of NVIDIA's fastest row in the same precision
-/// over their own, and the same for its TF32 rows.
+/// For rows of one GPU: gives ours the time of NVIDIA's fastest row for the same problem, in the same
+/// precision, over their own, and the same for its TF32 rows.
 void relate_to_vendor(std::span<Row> rows);
 
 }  // namespace warpmark::results

@@ -1,1 +1,1 @@
-warpmark_kernels(basic SOURCES elementwise.cu peak.cu)
+warpmark_kernels(basic SOURCES copy.cu elementwise.cu peak.cu)

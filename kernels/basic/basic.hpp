@@ -11,15 +11,20 @@ namespace warpmark::kernels {
 /// sum = a + b
 void add(const float* a, const float* b, float* sum, std::size_t count, const Queue& queue);
 
-/// The first `width` values of each row, between matrices whose rows differ in length.
+/// The first `width` values of each row, between matrices whose rows differ in length or in format.
 struct RowCopy {
-  const float* from;
-  float* to;
+  const void* from;
+  void* to;
   int rows, width, from_stride, to_stride;
+  Format from_format = Format::fp32, to_format = Format::fp32;
+  Format rounding = Format::fp32;  // on the way, for floats that are to hold a narrower format's values
 };
 
-/// Up to five in one launch. Those with no rows are skipped.
+/// Up to eight in a launch. Those with no rows are skipped.
 void copy_rows(std::span<const RowCopy> copies, const Queue& queue);
+
+/// The same, but each row of `from` becomes a column of `to`.
+void transpose_rows(std::span<const RowCopy> copies, const Queue& queue);
 
 /// Every value's count must be a multiple of this.
 inline constexpr std::size_t kPeakBlockValues = 8192;

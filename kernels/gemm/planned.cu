@@ -130,4 +130,10 @@ void gemm(const GemmPlan& plan, const Gemm<void>& problem, void* workspace, cons
   }
 }
 
+void multiply(Format format, const Gemm<void>& problem, const Queue& queue, Batch batch) {
+  if (format != Format::fp32) return tensor_gemm(format, problem, queue, {}, batch);
+  const Sgemm fp32 = problem.as<float>();
+  sgemm(fp32, choose_tile(fp32, queue.sm_count, batch.count), queue, {}, batch);
+}
+
 }  // namespace warpmark::kernels

@@ -26,4 +26,7 @@ std::size_t workspace_bytes(const GemmPlan& plan, const Gemm<void>& problem);
 /// `workspace` is 256-byte aligned, and need not be initialised.
 void gemm(const GemmPlan& plan, const Gemm<void>& problem, void* workspace, const Queue& queue);
 
+/// For aligned matrices, with no workspace: the kernel for the format, and its tile by shape.
+void multiply(Format format, const Gemm<void>& problem, const Queue& queue, Batch batch = {});
+
 }  // namespace warpmark::kernels

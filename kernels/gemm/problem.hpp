@@ -41,6 +41,20 @@ struct Gemm {
   }
 };
 
+/// Several products of one shape in one launch, with their matrices this many elements apart.
+struct Batch {
+  int count = 1;
+  std::ptrdiff_t a = 0, b = 0, c = 0;
+
+  template <class Element>
+  constexpr Gemm<Element> member(Gemm<Element> p, int index) const {
+    p.a += index * a;
+    p.b += index * b;
+    p.c += index * c;
+    return p;
+  }
+};
+
 /// Divides k among blocks, when C has too few tiles to fill the GPU. Each part writes a C of its own, one
 /// below the other, and a second kernel adds them in order.
 struct Split {

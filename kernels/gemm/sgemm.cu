@@ -34,14 +34,16 @@ __device__ __forceinline__ void sgemm_tile(const Sgemm& p, int index) {
 
 // Two blocks an SM, so that one computes while the other waits at its barrier. That allows 128 registers.
 template <class T, Along A, Along B, int Width>
-__global__ void __launch_bounds__(T::kThreads, 2) sgemm_kernel(Sgemm problem, Split split) {
-  sgemm_tile<T, A, B, Width>(split.part_of(problem, static_cast<int>(blockIdx.y)),
-                             static_cast<int>(blockIdx.x));
+__global__ void __launch_bounds__(T::kThreads, 2) sgemm_kernel(Sgemm problem, Split split, Batch batch) {
+  sgemm_tile<T, A, B, Width>(
+      split.part_of(batch.member(problem, static_cast<int>(blockIdx.z)), static_cast<int>(blockIdx.y)),
+      static_cast<int>(blockIdx.x));
 }
 
 struct Group {
-  Sgemm problems[3];
-  int first_tile[3];
+  static constexpr int kSize = 4;
+  Sgemm problems[kSize];
+  int first_tile[kSize];
 };
 
 template <class T>
@@ -51,7 +53,7 @@ __global__ void __launch_bounds__(T::kThreads, 2) sgemm_group_kernel(Group group
   Sgemm problem = group.problems[0];
   int first = 0;
 #pragma unroll
-  for (int i = 1; i < 3; ++i) {
+  for (int i = 1; i < Group::kSize; ++i) {
     if (tile < group.first_tile[i]) continue;
     problem = group.problems[i];
     first = group.first_tile[i];
@@ -87,7 +89,7 @@ SgemmTile choose_aligned_tile(std::span<const Sgemm> problems, int sm_count) {
 }
 
 template <class T, int Width>
-void launch_sgemm(const Sgemm& p, const Queue& queue, Split split) {
+void launch_sgemm(const Sgemm& p, const Queue& queue, Split split, Batch batch) {
   using enum Along;
   const auto kernel =
       p.transpose_a
@@ -95,7 +97,8 @@ void launch_sgemm(const Sgemm& p, const Queue& queue, Split split) {
           : (p.transpose_b ? sgemm_kernel<T, k, k, Width> : sgemm_kernel<T, k, outer, Width>);
   Grid grid = linear_grid(tile_count<T>({&p, 1}), T::kThreads);
   grid.blocks.y = split.count(p.k);
-  launch("sgemm", kernel, grid, queue, p, split);
+  grid.blocks.z = batch.count;
+  launch("sgemm", kernel, grid, queue, p, split, batch);
 }
 
 template <class T>
@@ -124,26 +127,26 @@ SgemmTile choose_tile(const Sgemm& problem, int sm_count, int splits) {
                              : SgemmTile::unaligned;
 }
 
-void sgemm(const Sgemm& problem, SgemmTile tile, const Queue& queue, Split split) {
+void sgemm(const Sgemm& problem, SgemmTile tile, const Queue& queue, Split split, Batch batch) {
   if (tile != SgemmTile::unaligned && !is_aligned(problem)) {
     throw std::invalid_argument("sgemm: these matrices need SgemmTile::unaligned");
   }
   switch (tile) {
     case SgemmTile::large:
-      return launch_sgemm<LargeTile, 4>(problem, queue, split);
+      return launch_sgemm<LargeTile, 4>(problem, queue, split, batch);
     case SgemmTile::medium:
-      return launch_sgemm<MediumTile, 4>(problem, queue, split);
+      return launch_sgemm<MediumTile, 4>(problem, queue, split, batch);
     case SgemmTile::small:
-      return launch_sgemm<SmallTile, 4>(problem, queue, split);
+      return launch_sgemm<SmallTile, 4>(problem, queue, split, batch);
     case SgemmTile::unaligned:
-      return launch_sgemm<MediumTile, 1>(problem, queue, split);
+      return launch_sgemm<MediumTile, 1>(problem, queue, split, batch);
   }
 }
 
 void sgemm_group(std::span<const Sgemm> problems, const Queue& queue) {
   const auto fits = [](const Sgemm& p) { return is_aligned(p) && p.transpose_a && !p.transpose_b; };
   if (problems.size() > std::size(Group{}.problems) || !std::all_of(problems.begin(), problems.end(), fits)) {
-    throw std::invalid_argument("sgemm_group takes at most three aligned products of the form A'B");
+    throw std::invalid_argument("sgemm_group takes at most four aligned products of the form A'B");
   }
   switch (choose_aligned_tile(problems, queue.sm_count)) {
     case SgemmTile::large:

@@ -21,13 +21,13 @@ bool is_aligned(const Sgemm& problem);
 /// The largest tile that still gives every SM work, when k is split `splits` ways.
 SgemmTile choose_tile(const Sgemm& problem, int sm_count, int splits = 1);
 
-void sgemm(const Sgemm& problem, SgemmTile tile, const Queue& queue, Split split = {});
+void sgemm(const Sgemm& problem, SgemmTile tile, const Queue& queue, Split split = {}, Batch batch = {});
 
 inline void sgemm(const Sgemm& problem, const Queue& queue) {
   sgemm(problem, choose_tile(problem, queue.sm_count), queue);
 }
 
-/// Up to three independent, aligned products of the form A'B in one launch. A model's weight gradients have
+/// Up to four independent, aligned products of the form A'B in one launch. A model's weight gradients have
 /// that form, and each alone would leave most of a GPU idle.
 void sgemm_group(std::span<const Sgemm> problems, const Queue& queue);
 

@@ -126,8 +126,10 @@ __device__ __forceinline__ void store_sums(const Sums& sums, const Gemm<E>& p, i
 }
 
 template <Format F, Along A, Along B>
-__global__ void __launch_bounds__(T::kThreads, 2) tensor_gemm_kernel(Gemm<Element<F>> whole, Split split) {
-  const Gemm<Element<F>> p = split.part_of(whole, static_cast<int>(blockIdx.y));
+__global__ void __launch_bounds__(T::kThreads, 2)
+    tensor_gemm_kernel(Gemm<Element<F>> whole, Split split, Batch batch) {
+  const Gemm<Element<F>> p =
+      split.part_of(batch.member(whole, static_cast<int>(blockIdx.z)), static_cast<int>(blockIdx.y));
   const TilePosition tile =
       tile_position(static_cast<int>(blockIdx.x), ceil_div(p.m, T::kSize), ceil_div(p.n, T::kSize));
   const int thread = thread_in_block<T::kThreads>();
@@ -178,7 +180,7 @@ __global__ void __launch_bounds__(T::kThreads, 2) tensor_gemm_kernel(Gemm<Elemen
 }
 
 template <Format F>
-void launch_tensor_gemm(const Gemm<void>& p, const Queue& queue, Split split) {
+void launch_tensor_gemm(const Gemm<void>& p, const Queue& queue, Split split, Batch batch) {
   using enum Along;
   const auto kernel =
       p.transpose_a ? (p.transpose_b ? tensor_gemm_kernel<F, outer, k> : tensor_gemm_kernel<F, outer, outer>)
@@ -186,7 +188,8 @@ void launch_tensor_gemm(const Gemm<void>& p, const Queue& queue, Split split) {
   Grid grid =
       linear_grid(ceil_div<std::size_t>(p.m, T::kSize) * ceil_div<std::size_t>(p.n, T::kSize), T::kThreads);
   grid.blocks.y = split.count(p.k);
-  launch("tensor_gemm", kernel, grid, queue, p.as<Element<F>>(), split);
+  grid.blocks.z = batch.count;
+  launch("tensor_gemm", kernel, grid, queue, p.as<Element<F>>(), split, batch);
 }
 
 }  // namespace
@@ -195,14 +198,14 @@ bool tensor_gemm_is_available() {
   return has_tensor_instructions(tensor_gemm_kernel<Format::fp16, Along::k, Along::k>);
 }
 
-void tensor_gemm(Format format, const Gemm<void>& problem, const Queue& queue, Split split) {
+void tensor_gemm(Format format, const Gemm<void>& problem, const Queue& queue, Split split, Batch batch) {
   switch (format) {
     case Format::tf32:
-      return launch_tensor_gemm<Format::tf32>(problem, queue, split);
+      return launch_tensor_gemm<Format::tf32>(problem, queue, split, batch);
     case Format::fp16:
-      return launch_tensor_gemm<Format::fp16>(problem, queue, split);
+      return launch_tensor_gemm<Format::fp16>(problem, queue, split, batch);
     case Format::bf16:
-      return launch_tensor_gemm<Format::bf16>(problem, queue, split);
+      return launch_tensor_gemm<Format::bf16>(problem, queue, split, batch);
     case Format::fp32:
       throw std::invalid_argument("the tensor cores have no FP32");
   }

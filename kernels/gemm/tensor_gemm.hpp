@@ -9,6 +9,7 @@ namespace warpmark::kernels {
 bool tensor_gemm_is_available();
 
 /// For TF32, FP16 and BF16. Rows of A and B must start on 16-byte boundaries.
-void tensor_gemm(Format format, const Gemm<void>& problem, const Queue& queue, Split split = {});
+void tensor_gemm(Format format, const Gemm<void>& problem, const Queue& queue, Split split = {},
+                 Batch batch = {});
 
 }  // namespace warpmark::kernels

@@ -9,6 +9,10 @@
 // An LSTM of 128 units would fill the whole register file, so it keeps a quarter of its weights in shared
 // memory.
 //
+// In a narrow format it multiplies the same rounded operands with FMAs. A tensor-core tile is 8 rows at
+// least, which would leave a batch of 32 on four SMs, and a step here is bound by latency and not by
+// arithmetic.
+//
 // H is the capacity, a multiple of 32; units past layer.hidden have zero weights and touch no global memory.
 #pragma once
 
@@ -66,35 +70,35 @@ __global__ void __launch_bounds__(2 * H, 1) persistent_forward(Layer layer) {
   float bias[kGates];
 #pragma unroll
   for (int gate = 0; gate < kGates; ++gate) {
-    const float* rows = layer.weights + gate * layer.hidden * layer.state_stride();
-    bias[gate] = active ? rows[index * layer.state_stride() + layer.hidden] : 0;
+    const float* rows = own_weights<Cell>(layer) + gate * layer.hidden * layer.state_stride;
+    bias[gate] = active ? rows[index * layer.state_stride + layer.hidden] : 0;
 #pragma unroll
     for (int u = 0; u < kUnits; ++u) {
 #pragma unroll
       for (int v = 0; v < kVectors; ++v) {
         const bool exists = first_unit < layer.hidden && term(v) < layer.hidden;
         weights(gate, u, v) =
-            exists ? load(rows + (first_unit + u) * layer.state_stride() + term(v)) : Float4{};
+            exists ? load(rows + (first_unit + u) * layer.state_stride + term(v)) : Float4{};
       }
     }
   }
 
   __shared__ __align__(16) float state[2][H];
   for (int row = static_cast<int>(blockIdx.x); row < layer.batch; row += static_cast<int>(gridDim.x)) {
-    const Unit<Cell> unit{layer, row, index};
+    const Unit<Cell> unit(layer, row, index);
     float input[kGates] = {};
     float carry = 0;
     float h = 0;
     if (active) {
-      unit.read(layer.input_gates, 0, input);
-      carry = unit.initial_carry();
-      h = unit.state(0);
+      unit.read_input(0, input);
+      carry = unit.value_in(layer.initial_carry);
+      h = unit.initial_state();
     }
     __syncthreads();  // the previous row's last reads
 
 #pragma unroll 1
-    for (int step = 0; step < layer.steps; ++step) {
-      if (collects) state[step & 1][index] = h;
+    for (int step = 0; step < unit.length; ++step) {
+      if (collects) state[step & 1][index] = rounded(h, layer.format);
       __syncthreads();
 
       float shares[kGates][kUnits] = {};
@@ -116,11 +120,13 @@ __global__ void __launch_bounds__(2 * H, 1) persistent_forward(Layer layer) {
 
       if (active) {
         h = unit.forward(step, input, recurrent, carry);
-        if (step + 1 < layer.steps)
-          unit.read(layer.input_gates, step + 1, input);  // lands during the product
+        if (step + 1 < unit.length) unit.read_input(step + 1, input);  // lands during the product
       }
     }
-    if (active) layer.carry[unit.at()] = carry;
+    if (!active) continue;
+    unit.write_last(h, carry);
+#pragma unroll 1
+    for (int step = unit.length; step < layer.steps; ++step) unit.write_state(step, 0);
   }
 }
 
@@ -146,15 +152,15 @@ __global__ void __launch_bounds__(2 * H, 1) persistent_backward(Layer layer) {
       const bool exists = first_unit < layer.hidden && term(v) < layer.hidden;
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
-        const int offset = (gate * layer.hidden + term(v) + i) * layer.state_stride() + first_unit;
-        weights(gate, v, i) = exists ? load(layer.weights + offset) : Float4{};
+        const int offset = (gate * layer.hidden + term(v) + i) * layer.state_stride + first_unit;
+        weights(gate, v, i) = exists ? load(own_weights<Cell>(layer) + offset) : Float4{};
       }
     }
   }
 
   __shared__ __align__(16) float d_gates[2][kGates * H];
   for (int row = static_cast<int>(blockIdx.x); row < layer.batch; row += static_cast<int>(gridDim.x)) {
-    const Unit<Cell> unit{layer, row, index};
+    const Unit<Cell> unit(layer, row, index);
     float saved[Cell::kSaved] = {};
     float d_output = 0;
     float d_carry = 0;
@@ -163,18 +169,23 @@ __global__ void __launch_bounds__(2 * H, 1) persistent_backward(Layer layer) {
       unit.read(layer.saved, step, saved);
       d_output = unit.d_output(step);
     };
-    if (active) prefetch(layer.steps - 1);
+    if (active) {
+      prefetch(unit.length - 1);
+      dh_later = unit.value_in(layer.d_last);
+      d_carry = unit.value_in(layer.d_last_carry);
+    }
     __syncthreads();  // the previous row's last reads
 
 #pragma unroll 1
-    for (int step = layer.steps - 1;; --step) {
+    for (int step = unit.length - 1;; --step) {
       float d_recurrent[kGates] = {};
       if (active) unit.backward(step, saved, dh_later + d_output, d_carry, d_recurrent);
       if (step == 0) break;
       if (active) prefetch(step - 1);
       if (collects) {
 #pragma unroll
-        for (int gate = 0; gate < kGates; ++gate) d_gates[step & 1][gate * H + index] = d_recurrent[gate];
+        for (int gate = 0; gate < kGates; ++gate)
+          d_gates[step & 1][gate * H + index] = rounded(d_recurrent[gate], layer.format);
       }
       __syncthreads();
 
@@ -190,7 +201,10 @@ __global__ void __launch_bounds__(2 * H, 1) persistent_backward(Layer layer) {
       }
       dh_later = sum_and_scatter<kLanes>(shares.lane, lane);
     }
-    if (active) layer.d_carry[unit.at()] = d_carry;
+    if (!active) continue;
+    layer.d_carry[unit.at()] = d_carry;
+#pragma unroll 1
+    for (int step = unit.length; step < layer.steps; ++step) unit.write_gradients(step, {}, {});
   }
 }
 
@@ -217,7 +231,8 @@ void persistent(Pass pass, const Layer& layer, const Queue& queue) {
 
   // No more blocks than fit at once: a block that takes a second row does not load the weights again.
   constexpr int kBlocksPerSm = 65536 / (2 * H * (4 * Weights::kInRegisters + 64));
-  Grid grid = linear_grid(std::min(layer.batch, kBlocksPerSm * queue.sm_count), 2 * H);
+  Grid grid = in_both_directions(
+      layer, std::clamp(kBlocksPerSm * queue.sm_count / layer.directions, 1, layer.batch), 2 * H);
   grid.dynamic_shared_bytes = Weights::kSharedBytes;
   const bool forward = pass == Pass::forward;
   const auto kernel = forward ? persistent_forward<Cell, H, Dynamic> : persistent_backward<Cell, H, Dynamic>;

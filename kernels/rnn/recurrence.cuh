@@ -4,18 +4,24 @@
 #include "kernels/rnn/gates.cuh"
 #include "kernels/rnn/persistent.cuh"
 #include "kernels/rnn/stepwise.cuh"
+#include "kernels/rnn/tensor_steps.cuh"
 
 namespace warpmark::kernels {
 
 template <class Cell, Pass P>
-void recur(const Layer& layer, Fusion fusion, const Queue& queue) {
-  if (layer.hidden % 4 != 0) throw std::invalid_argument("a recurrent layer's width must be a multiple of 4");
-  if (fusion == Fusion::none) {
-    (P == Pass::forward ? op_by_op_forward<Cell> : op_by_op_backward<Cell>)(layer, queue);
-  } else if (layer.hidden <= largest_persistent<Cell>(queue)) {
-    persistent<Cell>(P, layer, queue);
-  } else {
-    (P == Pass::forward ? stepwise_forward<Cell> : stepwise_backward<Cell>)(layer, queue);
+void recur(const Layer& layer, Path path, const Queue& queue) {
+  if (layer.hidden * bytes_of(layer.format) % 16 != 0)
+    throw std::invalid_argument("a recurrent layer's width must be whole 16-byte vectors");
+  constexpr bool kForward = P == Pass::forward;
+  switch (path) {
+    case Path::op_by_op:
+      return (kForward ? op_by_op_forward<Cell> : op_by_op_backward<Cell>)(layer, queue);
+    case Path::persistent:
+      return persistent<Cell>(P, layer, queue);
+    case Path::steps:
+      return (kForward ? stepwise_forward<Cell> : stepwise_backward<Cell>)(layer, queue);
+    case Path::tensor_steps:
+      return (kForward ? tensor_steps_forward<Cell> : tensor_steps_backward<Cell>)(layer, queue);
   }
 }
 

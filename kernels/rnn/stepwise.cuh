@@ -24,8 +24,9 @@ __device__ __forceinline__ TilePosition step_origin(const Layer& layer) {
 
 template <int Units>
 Grid step_grid(const Layer& layer) {
-  return linear_grid(ceil_div<std::size_t>(layer.batch, StepTile::kM) * ceil_div(layer.hidden, Units),
-                     StepTile::kThreads);
+  return in_both_directions(layer,
+                            ceil_div<std::size_t>(layer.batch, StepTile::kM) * ceil_div(layer.hidden, Units),
+                            StepTile::kThreads);
 }
 
 template <class Cell>
@@ -33,24 +34,25 @@ __global__ void __launch_bounds__(StepTile::kThreads, 2) step_forward(Layer laye
   using T = StepTile;
   constexpr int kColumns = kColumnsPerUnit<Cell>;
   const TilePosition origin = step_origin<T::kN / kColumns>(layer);
-  const int stride = layer.state_stride();
+  const int stride = layer.state_stride;
   const auto weight_row = [&](int column) {
     const int gate = Clamped{0, Cell::kGates - 1}(column % kColumns);
     return gate * layer.hidden + Clamped{origin.column, layer.hidden - 1}(column / kColumns);
   };
-  block_product<T>(TileLoader<T, T::kM, Along::k, 4>(layer.states + layer.sample(step, 0) * stride, stride,
+  const float* states =
+      static_cast<const float*>(layer.states) + layer.line(step, 0, Unit<Cell>::direction()) * stride;
+  block_product<T>(TileLoader<T, T::kM, Along::k, 4>(states, layer.directions * stride,
                                                      Clamped{origin.row, layer.batch - 1}),
-                   TileLoader<T, T::kN, Along::k, 4>(layer.weights, stride, weight_row), stride,
+                   TileLoader<T, T::kN, Along::k, 4>(own_weights<Cell>(layer), stride, weight_row), stride,
                    [&](int row, int column, const Float4& sums) {
 #pragma unroll
                      for (int i = 0; i < 4; i += kColumns) {
-                       const Unit<Cell> unit{layer, origin.row + row,
-                                             origin.column + (column + i) / kColumns};
-                       if (unit.row >= layer.batch || unit.index >= layer.hidden) return;
+                       const int index = origin.column + (column + i) / kColumns;
+                       if (origin.row + row >= layer.batch || index >= layer.hidden) return;
                        float recurrent[Cell::kGates];
 #pragma unroll
                        for (int gate = 0; gate < Cell::kGates; ++gate) recurrent[gate] = sums[i + gate];
-                       unit.forward_once(step, recurrent);
+                       Unit<Cell>(layer, origin.row + row, index).forward_once(step, recurrent);
                      }
                    });
 }
@@ -61,18 +63,20 @@ __global__ void __launch_bounds__(StepTile::kThreads, 2) step_backward(Layer lay
   using T = StepTile;
   const TilePosition origin = step_origin<T::kN>(layer);
   const int width = Cell::kGates * layer.hidden;
-  block_product<T>(TileLoader<T, T::kM, Along::k, 4>(layer.d_state_gates + layer.sample(step + 1, 0) * width,
-                                                     width, Clamped{origin.row, layer.batch - 1}),
-                   TileLoader<T, T::kN, Along::outer, 4>(layer.weights, layer.state_stride(),
-                                                         Clamped{origin.column, layer.hidden - 4}),
-                   width, [&](int row, int column, const Float4& sums) {
-                     if (origin.row + row >= layer.batch || origin.column + column >= layer.hidden) return;
+  const float* d_gates = static_cast<const float*>(layer.d_state_gates) +
+                         layer.line(step + 1, 0, Unit<Cell>::direction()) * width;
+  block_product<T>(
+      TileLoader<T, T::kM, Along::k, 4>(d_gates, layer.directions * width,
+                                        Clamped{origin.row, layer.batch - 1}),
+      TileLoader<T, T::kN, Along::outer, 4>(own_weights<Cell>(layer), layer.state_stride,
+                                            Clamped{origin.column, layer.hidden - 4}),
+      width, [&](int row, int column, const Float4& sums) {
+        if (origin.row + row >= layer.batch || origin.column + column >= layer.hidden) return;
 #pragma unroll
-                     for (int i = 0; i < 4; ++i) {
-                       Unit<Cell>{layer, origin.row + row, origin.column + column + i}.backward_once(step,
-                                                                                                     sums[i]);
-                     }
-                   });
+        for (int i = 0; i < 4; ++i) {
+          Unit<Cell>(layer, origin.row + row, origin.column + column + i).backward_once(step, sums[i]);
+        }
+      });
 }
 
 template <class Cell>

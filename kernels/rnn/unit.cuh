@@ -5,90 +5,149 @@
 //   backward(saved, dh, d_carry&, d_input_gates&, d_state_gates&)
 #pragma once
 
-#include "kernels/device/intrinsics.cuh"
+#include "kernels/device/launch.cuh"
+#include "kernels/device/narrow.cuh"
 #include "kernels/rnn/layer.hpp"
 
 namespace warpmark::kernels {
 
 __device__ __forceinline__ float sigmoid(float x) { return reciprocal(1 + expf(-x)); }
 
+/// The direction is blockIdx.y.
 template <class Cell>
-struct Unit {
+class Unit {
+ public:
   using Gates = float[Cell::kGates];
   using Saved = float[Cell::kSaved];
 
-  const Layer& layer;
-  int row, index;
+  __device__ __forceinline__ Unit(const Layer& layer, int row, int index)
+      : length(layer.lengths != nullptr ? layer.lengths[row] : layer.steps),
+        layer_(layer),
+        row_(row),
+        index_(index) {}
 
-  /// This unit's N values for one step of a [T, B, N, H] array.
+  __device__ __forceinline__ static int direction() { return static_cast<int>(blockIdx.y); }
+
+  /// This unit's N values for one step of a [T, B, D, N, H] array.
   template <int N>
   __device__ __forceinline__ void read(const float* array, int step, float (&values)[N]) const {
-    const float* first = array + layer.sample(step, row) * N * layer.hidden + index;
+    const float* first = array + at<N>(step);
 #pragma unroll
-    for (int i = 0; i < N; ++i) values[i] = first[i * layer.hidden];
+    for (int i = 0; i < N; ++i) values[i] = first[i * layer_.hidden];
   }
 
-  template <int N>
-  __device__ __forceinline__ void write(float* array, int step, const float (&values)[N]) const {
-    float* first = array + layer.sample(step, row) * N * layer.hidden + index;
-#pragma unroll
-    for (int i = 0; i < N; ++i) first[i * layer.hidden] = values[i];
+  __device__ __forceinline__ void read_input(int step, Gates& input) const {
+    read(layer_.input_gates, time(step), input);
   }
 
-  /// Its place in a [T, B, H] array.
+  template <int N = 1>
   __device__ __forceinline__ std::ptrdiff_t at(int step = 0) const {
-    return layer.sample(step, row) * layer.hidden + index;
+    return layer_.line(step, row_, direction()) * N * layer_.hidden + index_;
   }
 
-  /// Its h before `step`.
-  __device__ __forceinline__ float& state(int step) const {
-    return layer.states[layer.sample(step, row) * layer.state_stride() + index];
+  __device__ __forceinline__ float initial_state() const {
+    return load_as(layer_.format, layer_.states, state_at(0));
   }
-
-  __device__ __forceinline__ float initial_carry() const {
-    return layer.initial_carry != nullptr ? layer.initial_carry[at()] : 0;
+  __device__ __forceinline__ float value_in(const View<const float>& view, int time = 0) const {
+    return has(view) ? view.data[place_in(view, time)] : 0;
   }
-
-  __device__ __forceinline__ float d_output(int step) const {
-    return step >= layer.first_scored_step ? layer.d_outputs[at(step - layer.first_scored_step)] : 0;
-  }
+  __device__ __forceinline__ float d_output(int step) const { return value_in(layer_.d_outputs, time(step)); }
 
   __device__ __forceinline__ float forward(int step, const Gates& input, const Gates& recurrent,
                                            float& carry) const {
     Saved saved;
     const float h = Cell::forward(input, recurrent, carry, saved);
-    state(step + 1) = h;
-    if (layer.saved != nullptr) write(layer.saved, step, saved);
+    write_state(step, h);
+    if (layer_.saved != nullptr)
+      store_as(Format::fp32, layer_.saved, at<Cell::kSaved>(step), layer_.hidden, saved);
     return h;
+  }
+
+  __device__ __forceinline__ void write_state(int step, float h) const {
+    store_as(layer_.format, layer_.states, state_at(step + 1), h);
+    if (has(layer_.outputs))
+      store_as(layer_.output_format, layer_.outputs.data, place_in(layer_.outputs, time(step)), h);
+  }
+
+  __device__ __forceinline__ void write_last(float h, float carry) const {
+    if (has(layer_.last)) layer_.last.data[place_in(layer_.last)] = h;
+    if (has(layer_.last_carry)) layer_.last_carry.data[place_in(layer_.last_carry)] = carry;
   }
 
   __device__ __forceinline__ void backward(int step, const Saved& saved, float dh, float& d_carry,
                                            Gates& d_recurrent) const {
     Gates d_input;
     Cell::backward(saved, dh, d_carry, d_input, d_recurrent);
-    write(layer.d_input_gates, step, d_input);
-    if constexpr (Cell::kSplitsGradients) write(layer.d_state_gates, step, d_recurrent);
+    write_gradients(step, d_input, d_recurrent);
+  }
+
+  __device__ __forceinline__ void write_gradients(int step, const Gates& d_input,
+                                                  const Gates& d_recurrent) const {
+    store_as(layer_.format, layer_.d_input_gates, at<Cell::kGates>(time(step)), layer_.hidden, d_input);
+    if (Cell::kSplitsGradients || layer_.d_state_gates != layer_.d_input_gates)
+      store_as(layer_.format, layer_.d_state_gates, at<Cell::kGates>(step), layer_.hidden, d_recurrent);
   }
 
   // For kernels that do a single step, and so keep the carry in global memory.
 
   __device__ __forceinline__ void forward_once(int step, const Gates& recurrent) const {
+    if (step >= length) return write_state(step, 0);
     Gates input;
-    read(layer.input_gates, step, input);
-    float carry = step == 0 ? initial_carry() : layer.carry[at()];
-    forward(step, input, recurrent, carry);
-    layer.carry[at()] = carry;
+    read_input(step, input);
+    float carry = step == 0 ? value_in(layer_.initial_carry) : layer_.carry[at()];
+    const float h = forward(step, input, recurrent, carry);
+    layer_.carry[at()] = carry;
+    if (step == length - 1) write_last(h, carry);
   }
 
-  /// `dh_later` is what comes back through the next step's product.
+  /// `dh_later` is what comes back through the next step's product, if there is one.
   __device__ __forceinline__ void backward_once(int step, float dh_later) const {
+    if (step >= length) return write_gradients(step, {}, {});
     Saved saved;
     Gates d_recurrent;
-    read(layer.saved, step, saved);
-    float d_carry = step == layer.steps - 1 ? 0 : layer.d_carry[at()];
-    backward(step, saved, dh_later + d_output(step), d_carry, d_recurrent);
-    layer.d_carry[at()] = d_carry;
+    read(layer_.saved, step, saved);
+    const bool is_last = step == length - 1;
+    float d_carry = is_last ? value_in(layer_.d_last_carry) : layer_.d_carry[at()];
+    backward(step, saved, (is_last ? value_in(layer_.d_last) : dh_later) + d_output(step), d_carry,
+             d_recurrent);
+    layer_.d_carry[at()] = d_carry;
   }
+
+  const int length;
+
+ private:
+  __device__ __forceinline__ int time(int step) const {
+    return direction() > 0 && step < length ? length - 1 - step : step;
+  }
+  __device__ __forceinline__ std::ptrdiff_t state_at(int step) const {
+    return layer_.line(step, row_, direction()) * layer_.state_stride + index_;
+  }
+  template <class T>
+  __device__ __forceinline__ bool has(const View<T>& view) const {
+    return view.data != nullptr && index_ < layer_.units;
+  }
+  template <class T>
+  __device__ __forceinline__ std::ptrdiff_t place_in(const View<T>& view, int time = 0) const {
+    return std::ptrdiff_t{time * layer_.batch + row_} * view.row_stride +
+           direction() * view.direction_stride + index_;
+  }
+
+  const Layer& layer_;
+  int row_, index_;
 };
+
+/// A grid for each direction.
+inline Grid in_both_directions(const Layer& layer, std::size_t blocks, int threads) {
+  Grid grid = linear_grid(blocks, threads);
+  grid.blocks.y = layer.directions;
+  return grid;
+}
+
+/// The recurrent weights of this block's direction, where they are floats.
+template <class Cell>
+__device__ __forceinline__ const float* own_weights(const Layer& layer) {
+  return static_cast<const float*>(layer.weights) +
+         std::ptrdiff_t{Unit<Cell>::direction()} * Cell::kGates * layer.hidden * layer.state_stride;
+}
 
 }  // namespace warpmark::kernels

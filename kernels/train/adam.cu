@@ -29,12 +29,13 @@ __global__ void __launch_bounds__(kThreads) adam_kernel(Adam p) {
   const float step_size = p.rates.lr / -expm1f(t * p.rates.log_beta1);
   const float unbias = 1 / sqrtf(-expm1f(t * p.rates.log_beta2));
 
-  const Float4 g = load(p.gradients + first);
+  Float4 g = load(p.gradients + first);
   Float4 m = load(p.mean + first);
   Float4 v = load(p.mean_square + first);
   Float4 w = load(p.weights + first);
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
+    g[i] *= p.unscale;
     m[i] += p.rates.one_minus_beta1 * (g[i] - m[i]);
     v[i] += p.rates.one_minus_beta2 * (g[i] * g[i] - v[i]);
     w[i] -= step_size * (m[i] / (sqrtf(v[i]) * unbias + p.rates.eps));

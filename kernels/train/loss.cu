@@ -15,7 +15,7 @@ __global__ void __launch_bounds__(kWarpSize) loss_kernel(Loss p, const float* pr
     add_scaled(error, -1, load(p.targets + row * p.target_stride + i));
     squares = dot(error, error, squares);
     Float4 gradient{};
-    add_scaled(gradient, 2 * p.scale, error);
+    add_scaled(gradient, 2 * p.scale * p.loss_scale, error);
     store(p.d_predictions + row * p.series + i, gradient);
   }
   squares = sum_over_lanes(squares);
@@ -66,7 +66,7 @@ __global__ void __launch_bounds__(kHeadThreads) head_and_loss_kernel(Head head, 
     if (!exists) continue;
 
     const float error = prediction - target;
-    const float gradient = 2 * p.scale * error;
+    const float gradient = 2 * p.scale * p.loss_scale * error;
     squares = fmaf(error, error, squares);
     if (lane == 0) p.d_predictions[row * p.series + series] = gradient;
 #pragma unroll

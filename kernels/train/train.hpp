@@ -31,6 +31,7 @@ struct Loss {
   const float* targets;  // [batch, target_stride]
   int target_stride;
   float scale;
+  float loss_scale;      // multiplies every gradient; see TrainingProblem::loss_scale()
   float* d_predictions;  // [batch, series]: out
   float* row_losses;     // [batch]: out; they add up to the mean
 };
@@ -63,6 +64,7 @@ struct Adam {
   AdamRates rates;
   std::size_t count;
   const float* gradients;
+  float unscale;  // 1 / Loss::loss_scale
   float* weights;
   float* mean;
   float* mean_square;

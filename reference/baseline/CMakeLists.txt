@@ -1,7 +1,7 @@
 # Built once for each vector ISA. The copies define the same symbols, so no program may link two of them.
 foreach(isa IN LISTS WARPMARK_ISAS)
   warpmark_library(baseline_${isa}
-    SOURCES forecaster.cpp gemm.cpp linear.cpp operations.cpp product.cpp recurrence.cpp
+    SOURCES forecaster.cpp gemm.cpp linear.cpp operations.cpp product.cpp recurrence.cpp stack.cpp
     PRIVATE Eigen3::Eigen OpenMP::OpenMP_CXX)
   target_compile_options(baseline_${isa} PRIVATE ${WARPMARK_ISA_FLAGS_${isa}} -ffp-contract=fast)
   target_compile_definitions(baseline_${isa} PRIVATE EIGEN_DONT_PARALLELIZE)

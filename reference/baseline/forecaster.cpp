@@ -1,6 +1,6 @@
 #include <algorithm>
 #include "reference/baseline/model.hpp"
-#include "reference/baseline/recurrence.hpp"
+#include "reference/baseline/stack.hpp"
 #include "reference/baseline/team.hpp"
 
 namespace warpmark::baseline {
@@ -12,22 +12,25 @@ class Forecaster::Impl {
         adam_(adam),
         table_(table),
         threads_(threads),
-        layer_(shape.cell, shape.series, shape.hidden, shape.batch, shape.window, false),
-        head_({shape.hidden, layer_.padded_hidden(), 1, shape.series, true}),
+        stack_({shape.cell, shape.series, shape.hidden, shape.window, shape.layers, shape.directions,
+                std::vector(static_cast<std::size_t>(shape.batch), shape.window), true, false}),
+        head_({width(), width(), 1, shape.series, true}),
+        features_(Matrix::with_ones(shape.batch, width())),
+        d_features_(shape.batch, width()),
         predictions_(shape.batch, shape.series),
         row_losses_(shape.batch) {}
 
   void load(std::span<const float> parameters) {
-    layer_.load(parameters);
-    head_.load(parameters.subspan(layer_.parameter_count()), parameters.last(head_.bias_count()));
+    stack_.load(parameters);
+    head_.load(parameters.subspan(stack_.parameter_count()), parameters.last(head_.bias_count()));
     steps_ = 0;
   }
 
   std::vector<float> store(Linear::Part part) const {
-    std::vector<float> values(layer_.parameter_count() + head_.weight_count() + head_.bias_count());
+    std::vector<float> values(stack_.parameter_count() + head_.weight_count() + head_.bias_count());
     const std::span all(values);
-    layer_.store(part, all);
-    head_.store(part, all.subspan(layer_.parameter_count()), all.last(head_.bias_count()));
+    stack_.store(part, all);
+    head_.store(part, all.subspan(stack_.parameter_count()), all.last(head_.bias_count()));
     return values;
   }
 
@@ -42,16 +45,19 @@ class Forecaster::Impl {
         row_losses_[row] = values.square().sum();
         values *= 2 * scale;
       }
-      head_.backward(predictions_.rows().slice(rows), layer_.dh.rows().slice(rows));
-      layer_.backward(rows);
+      head_.backward(predictions_.rows().slice(rows), d_features_.rows().slice(rows));
+      backward(rows);
     });
 
     const AdamStep adam(adam_, ++steps_);
     in_parallel(threads_, threads_, [&](Index part) {
-      layer_.compute_gradient(part, threads_);
-      layer_.update(adam, part, threads_);
+      for (Recurrence& each : stack_.parts()) {
+        each.compute_gradient(part, threads_);
+        each.update(adam, part, threads_);
+      }
+      const Range samples{0, shape_.batch};
       const Range panels = head_.panels().share(part, threads_);
-      head_.compute_gradient(layer_.last.rows(), predictions_.rows(), panels);
+      head_.compute_gradient(features_.rows(), predictions_.rows(), {&samples, 1}, panels);
       head_.update(adam, panels);
     });
     return row_losses_.sum() * scale;
@@ -69,16 +75,35 @@ class Forecaster::Impl {
  private:
   const float* table_row(Index step) const { return &table_[step * shape_.series]; }
 
+  Index width() const { return Index{shape_.directions} * shape_.hidden; }
+  std::span<Recurrence> top_layer() {
+    return stack_.parts().last(static_cast<std::size_t>(shape_.directions));
+  }
+
   void forward(std::span<const std::int32_t> targets, Range rows) {
     for (Index row = rows.first; row < rows.end(); ++row) {
-      for (Index step = 0; step < shape_.window; ++step) {
-        std::copy_n(table_row(targets[row] - shape_.window + step), shape_.series,
-                    layer_.x.rows()[row * shape_.window + step]);
-      }
-      std::fill_n(layer_.carry.rows()[row], layer_.padded_hidden(), 0.0F);
+      for (Index time = 0; time < shape_.window; ++time)
+        stack_.set_input(row, time, table_row(targets[row] - shape_.window + time));
+      for (Recurrence& part : stack_.parts()) std::fill_n(part.carry.rows()[row], part.padded_hidden(), 0.0F);
     }
-    layer_.forward(rows);
-    head_.forward(layer_.last.rows().slice(rows), predictions_.rows().slice(rows));
+    stack_.forward(rows);
+    for (Index row = rows.first; row < rows.end(); ++row) {
+      for (float* next = features_.rows()[row]; Recurrence & part : top_layer())
+        next = std::copy_n(part.last.rows()[row], shape_.hidden, next);
+    }
+    head_.forward(features_.rows().slice(rows), predictions_.rows().slice(rows));
+  }
+
+  void backward(Range rows) {
+    for (Index row = rows.first; row < rows.end(); ++row) {
+      for (Recurrence& part : stack_.parts()) {
+        std::fill_n(part.dh.rows()[row], part.padded_hidden(), 0.0F);
+        std::fill_n(part.carry.rows()[row], part.padded_hidden(), 0.0F);
+      }
+      for (Index i = 0; Recurrence & part : top_layer())
+        std::copy_n(d_features_.rows()[row] + shape_.hidden * i++, shape_.hidden, part.dh.rows()[row]);
+    }
+    stack_.backward(rows);
   }
 
   ForecasterShape shape_;
@@ -86,9 +111,10 @@ class Forecaster::Impl {
   std::span<const float> table_;
   int threads_;
   long steps_ = 0;
-  Recurrence layer_;
+  Stack stack_;
   Linear head_;
-  Matrix predictions_;  // in training, soon their gradient
+  Matrix features_, d_features_;  // the head's input, and its gradient
+  Matrix predictions_;            // in training, soon their gradient
   Eigen::ArrayXf row_losses_;
 };
 

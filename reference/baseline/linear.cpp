@@ -49,19 +49,21 @@ void Linear::backward(Rows dy, Rows dx) const {
   multiply_panels(dy, transposed_.data(), outputs(), round_up(shape_.padded_inputs, kPanel) / kPanel, dx);
 }
 
-void Linear::compute_gradient(Rows x, Rows dy, Range panels) {
+void Linear::compute_gradient(Rows x, Rows dy, std::span<const Range> samples, Range panels) {
   // The terms of this product are the samples: x is read down its columns, and dy is packed as it goes.
   constexpr Index kSamples = kTermBlock / 2;
   alignas(64) float packed[kSamples * kPanel];
-  const Index blocks = (x.count + kSamples - 1) / kSamples;
-  for (Index i = 0; i < blocks; ++i) {
-    const Range samples = Range{0, x.count}.share(i, blocks);
-    for (Index panel = panels.first; panel < panels.end(); ++panel) {
-      for (Index j = 0; j < samples.count; ++j) {
-        std::copy_n(dy[samples.first + j] + panel * kPanel, kPanel, packed + j * kPanel);
+  for (const Range& run : samples) {
+    const Index blocks = (run.count + kSamples - 1) / kSamples;
+    for (Index i = 0; i < blocks; ++i) {
+      const Range block = run.share(i, blocks);
+      for (Index panel = panels.first; panel < panels.end(); ++panel) {
+        for (Index j = 0; j < block.count; ++j)
+          std::copy_n(dy[block.first + j] + panel * kPanel, kPanel, packed + j * kPanel);
+        multiply_panel({x[block.first], 1, x.stride}, packed, block.count,
+                       {gradients_.data() + panel * panel_size(), kPanel, terms()},
+                       block.first > samples.front().first);
       }
-      multiply_panel({x[samples.first], 1, x.stride}, packed, samples.count,
-                     {gradients_.data() + panel * panel_size(), kPanel, terms()}, i > 0);
     }
   }
 }

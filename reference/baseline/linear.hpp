@@ -43,7 +43,7 @@ class Linear {
   void backward(Rows dy, Rows dx) const;
 
   // Threads may call these at once, on different panels.
-  void compute_gradient(Rows x, Rows dy, Range panels);
+  void compute_gradient(Rows x, Rows dy, std::span<const Range> samples, Range panels);
   void update(const AdamStep& adam, Range panels);
 
  private:

@@ -22,10 +22,12 @@ struct ForecasterShape {
   int hidden = 0;
   int batch = 0;
   int window = 0;
+  int layers = 1, directions = 1;
 };
 
-/// Parameters come and go as one vector: weight_ih, weight_hh, bias_ih, bias_hh, head weight, head bias, each
-/// row-major as in PyTorch. Only the constructor and the two getters allocate.
+/// Parameters come and go as one vector: weight_ih, weight_hh, bias_ih, bias_hh of each direction of each
+/// layer, then the head's weight and bias, each row-major as in PyTorch. Only the constructor and the two
+/// getters allocate.
 class Forecaster {
  public:
   /// `table` is [time steps, series] and must outlive this.

@@ -1,97 +1,141 @@
 #include "reference/baseline/operations.hpp"
 
 #include <algorithm>
-#include "reference/baseline/recurrence.hpp"
+#include <numeric>
+
+#include "reference/baseline/stack.hpp"
 #include "reference/baseline/team.hpp"
 
 namespace warpmark::baseline {
 
+namespace {
+
+std::vector<Index> longest_first(const std::vector<int>& lengths) {
+  std::vector<Index> order(lengths.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater{}, [&](Index row) { return lengths[row]; });
+  return order;
+}
+
+std::vector<int> descending(std::vector<int> lengths) {
+  std::ranges::sort(lengths, std::greater{});
+  return lengths;
+}
+
+}  // namespace
+
+/// Its rows are the stack's, and `order` gives the caller's row for each.
 struct Layer::Impl {
   Impl(const Shape& s, int thread_count)
       : shape(s),
         threads(thread_count),
-        recurrence(s.cell, s.inputs, s.hidden, s.batch, s.steps, s.training),
-        dy(s.training ? Index{s.batch} * s.steps : 0, s.hidden),
-        dx(s.training ? Index{s.batch} * s.steps : 0, s.inputs) {}
+        order(longest_first(s.lengths)),
+        lengths(descending(s.lengths)),
+        stack({s.cell, s.inputs, s.hidden, s.steps, s.layers, s.directions, lengths, s.training, true}) {
+    std::exclusive_scan(lengths.begin(), lengths.end(), std::back_inserter(steps_before), Index{0});
+  }
 
-  /// Row `row` of step `step` in a time-major tensor.
+  /// A row of one step, or of one part's state.
   template <class T>
-  T* at(std::span<T> tensor, Index step, Index row, Index width) const {
-    return &tensor[(step * shape.batch + row) * width];
+  T* at(std::span<T> tensor, Index outer, Index row, Index width) const {
+    return &tensor[(outer * std::ssize(order) + order[row]) * width];
   }
 
-  void read_state(std::span<const float> from, Index row, float* to) const {
-    std::fill_n(to, recurrence.padded_hidden(), 0.0F);
-    if (!from.empty()) std::copy_n(at(from, 0, row, shape.hidden), shape.hidden, to);
+  /// Rows with the share of the steps that `even` has of the rows.
+  Range balanced(Range even) const {
+    const auto boundary = [&](Index row) {
+      const Index steps = (steps_before.back() + lengths.back()) * row / std::ssize(order);
+      return std::ranges::lower_bound(steps_before, steps) - steps_before.begin();
+    };
+    return {boundary(even.first), boundary(even.end()) - boundary(even.first)};
   }
 
-  void write_state(const float* from, std::span<float> to, Index step, Index row) const {
-    if (!to.empty()) std::copy_n(from, shape.hidden, at(to, step, row, shape.hidden));
+  void read_state(std::span<const float> from, Index part, Index row, float* to) const {
+    std::fill_n(to, round_up(shape.hidden, kLanes), 0.0F);
+    if (!from.empty()) std::copy_n(at(from, part, row, shape.hidden), shape.hidden, to);
+  }
+
+  void write_state(const float* from, std::span<float> to, Index part, Index row) const {
+    if (!to.empty()) std::copy_n(from, shape.hidden, at(to, part, row, shape.hidden));
   }
 
   void forward(const Tensors& t, Range rows) {
+    const Index width = Index{shape.directions} * shape.hidden;
     for (Index row = rows.first; row < rows.end(); ++row) {
-      for (Index step = 0; step < shape.steps; ++step) {
-        std::copy_n(at(t.x, step, row, shape.inputs), shape.inputs,
-                    recurrence.x.rows()[row * shape.steps + step]);
+      for (Index time = 0; time < lengths[row]; ++time)
+        stack.set_input(row, time, at(t.x, time, row, shape.inputs));
+      for (Index i = 0; Recurrence & part : stack.parts()) {
+        read_state(t.h0, i, row, part.before.rows()[row * shape.steps]);
+        read_state(t.c0, i++, row, part.carry.rows()[row]);
       }
-      read_state(t.h0, row, recurrence.before.rows()[row * shape.steps]);
-      read_state(t.c0, row, recurrence.carry.rows()[row]);
     }
-    recurrence.forward(rows);
+    stack.forward(rows);
     for (Index row = rows.first; row < rows.end(); ++row) {
-      for (Index step = 1; step < shape.steps; ++step) {
-        write_state(recurrence.before.rows()[row * shape.steps + step], t.y, step - 1, row);
+      for (Index time = 0; time < lengths[row]; ++time)
+        stack.get_output(row, time, at(t.y, time, row, width));
+      for (Index time = lengths[row]; time < shape.steps; ++time)
+        std::fill_n(at(t.y, time, row, width), width, 0.0F);
+      for (Index i = 0; Recurrence & part : stack.parts()) {
+        write_state(part.last.rows()[row], t.hn, i, row);
+        write_state(part.carry.rows()[row], t.cn, i++, row);
       }
-      write_state(recurrence.last.rows()[row], t.y, shape.steps - 1, row);
-      write_state(recurrence.carry.rows()[row], t.cn, 0, row);
     }
   }
 
   void backward(const Tensors& t, Range rows) {
-    const Rows d_outputs = dy.rows();
     for (Index row = rows.first; row < rows.end(); ++row) {
-      read_state({}, row, recurrence.dh.rows()[row]);
-      for (Index step = 0; step < shape.steps; ++step) {
-        std::copy_n(at(t.dy, step, row, shape.hidden), shape.hidden, d_outputs[row * shape.steps + step]);
+      for (Index time = 0; time < lengths[row]; ++time)
+        stack.set_output_gradient(row, time, at(t.dy, time, row, Index{shape.directions} * shape.hidden));
+      for (Index i = 0; Recurrence & part : stack.parts()) {
+        read_state(t.dhn, i, row, part.dh.rows()[row]);
+        read_state(t.dcn, i++, row, part.carry.rows()[row]);
       }
     }
-    recurrence.backward(rows, &d_outputs);
-    recurrence.backward_to_inputs(rows, dx.rows());
+    stack.backward(rows);
+    for (Recurrence& part : stack.parts()) {
+      if (!t.dh0.empty()) part.initial_gradient(rows);
+    }
     for (Index row = rows.first; row < rows.end(); ++row) {
-      for (Index step = 0; step < shape.steps; ++step) {
-        std::copy_n(dx.rows()[row * shape.steps + step], shape.inputs, at(t.dx, step, row, shape.inputs));
+      for (Index time = 0; time < lengths[row]; ++time)
+        std::copy_n(stack.input_gradient(row, time), shape.inputs, at(t.dx, time, row, shape.inputs));
+      for (Index i = 0; Recurrence & part : stack.parts()) {
+        write_state(part.dh.rows()[row], t.dh0, i, row);
+        write_state(part.carry.rows()[row], t.dc0, i++, row);
       }
-      write_state(recurrence.dh.rows()[row], t.dh0, 0, row);
-      write_state(recurrence.carry.rows()[row], t.dc0, 0, row);
     }
   }
 
   Shape shape;
   int threads;
-  Recurrence recurrence;
-  Matrix dy, dx;
+  std::vector<Index> order;
+  std::vector<int> lengths;
+  std::vector<Index> steps_before;  // in the earlier rows
+  Stack stack;
 };
 
 Layer::Layer(const Shape& shape, int threads) : impl_(std::make_unique<Impl>(shape, threads)) {}
 Layer::~Layer() = default;
 
-void Layer::load(std::span<const float> parameters) { impl_->recurrence.load(parameters); }
+void Layer::load(std::span<const float> parameters) { impl_->stack.load(parameters); }
 
 std::vector<float> Layer::gradients() const {
-  std::vector<float> values(impl_->recurrence.parameter_count());
-  impl_->recurrence.store(Linear::Part::gradients, values);
+  std::vector<float> values(impl_->stack.parameter_count());
+  impl_->stack.store(Linear::Part::gradients, values);
   return values;
 }
 
 void Layer::run(const Tensors& tensors) {
   const int threads = impl_->threads;
-  for_batch_slices(threads, impl_->shape.batch, [&](Range rows) {
+  for_batch_slices(threads, std::ssize(impl_->order), [&](Range even) {
+    const Range rows = impl_->balanced(even);
+    if (rows.count == 0) return;
     impl_->forward(tensors, rows);
     if (impl_->shape.training) impl_->backward(tensors, rows);
   });
   if (!impl_->shape.training) return;
-  in_parallel(threads, threads, [&](Index part) { impl_->recurrence.compute_gradient(part, threads); });
+  in_parallel(threads, threads, [&](Index part) {
+    for (Recurrence& each : impl_->stack.parts()) each.compute_gradient(part, threads);
+  });
 }
 
 void add(std::span<const float> a, std::span<const float> b, std::span<float> sum) {

@@ -27,23 +27,25 @@ class Gemm {
   std::unique_ptr<Impl> impl_;
 };
 
-/// A recurrent layer over time-major sequences. Weights and their gradients stay packed between runs.
+/// Recurrent layers over time-major sequences, in PyTorch's layouts. Weights and their gradients stay packed
+/// between runs. No work is spent past the length of a row.
 class Layer {
  public:
   struct Shape {
     Cell cell;
-    int inputs, hidden, batch, steps;
+    int inputs, hidden, steps, layers, directions;
+    std::vector<int> lengths;  // of each row of the batch
     bool training;
   };
-  /// Empty spans are skipped, or for h0 and c0 are zero.
+  /// An empty input is zero, and an empty output is skipped.
   struct Tensors {
-    std::span<const float> x, h0, c0, dy;
-    std::span<float> y, cn, dx, dh0, dc0;
+    std::span<const float> x, h0, c0, dy, dhn, dcn;
+    std::span<float> y, hn, cn, dx, dh0, dc0;
   };
   Layer(const Shape& shape, int threads);
   ~Layer();
 
-  /// Both are weight_ih, weight_hh, bias_ih, bias_hh.
+  /// Both are weight_ih, weight_hh, bias_ih and bias_hh of each direction of each layer.
   void load(std::span<const float> parameters);
   std::vector<float> gradients() const;
 

@@ -1,1 +1,1 @@
-warpmark_library(oracle SOURCES forecaster.cpp layer.cpp operations.cpp PRIVATE Eigen3::Eigen)
+warpmark_library(oracle SOURCES forecaster.cpp layer.cpp operations.cpp stack.cpp PRIVATE Eigen3::Eigen)

@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "reference/oracle/layer.hpp"
 #include "reference/oracle/model.hpp"
+#include "reference/oracle/stack.hpp"
 
 namespace warpmark::oracle {
 namespace {
@@ -10,8 +10,15 @@ namespace {
 struct Pass {
   Pass(const Forecaster& model, std::span<const double> parameters, std::span<const double> table,
        std::span<const std::int32_t> targets)
-      : layer(Layer::take_from(parameters, model.cell, model.series, model.hidden)),
-        head{take(parameters, model.series, model.hidden), take(parameters, 1, model.series)} {
+      : stack(parameters,
+              {.cell = model.cell,
+               .inputs = model.series,
+               .hidden = model.hidden,
+               .layers = model.layers,
+               .directions = model.directions},
+              model.rounding),
+        head{take(parameters, model.series, Eigen::Index{model.directions} * model.hidden),
+             take(parameters, 1, model.series)} {
     const Eigen::Map<const Matrix> rows(table.data(), std::ssize(table) / model.series, model.series);
     const auto rows_at = [&](int offset) {
       Matrix batch(std::ssize(targets), model.series);
@@ -19,19 +26,24 @@ struct Pass {
         batch.row(i++) = rows.row(target + offset);
       return batch;
     };
+    Sequence x;
     for (int offset = -model.window; offset < 0; ++offset) x.push_back(rows_at(offset));
     truth = rows_at(0);
 
     const Matrix zero = Matrix::Zero(std::ssize(targets), model.hidden);
-    steps = layer.forward(x, {zero, zero});
-    prediction = head(steps.back().after.h);
+    zeros.assign(static_cast<std::size_t>(model.layers) * model.directions, {zero, zero});
+    trace = stack.forward(std::move(x), zeros);
+    features.resize(std::ssize(targets), head.weight.cols());
+    for (Eigen::Index i = 0; const State& state : std::span(trace.last).last(model.directions))
+      features.middleCols(model.hidden * i++, model.hidden) = state.h;
+    prediction = head(features);
   }
 
-  Layer layer;
+  Stack stack;
   Linear head;
-  Sequence x;
-  std::vector<Layer::Step> steps;
-  Matrix truth, prediction;
+  std::vector<State> zeros;
+  Stack::Trace trace;
+  Matrix truth, features, prediction;
 };
 
 }  // namespace
@@ -51,12 +63,15 @@ Forecaster::Gradient Forecaster::gradient(std::span<const double> parameters, st
   const Matrix d_prediction = 2 * error / count;
 
   Linear d_head = pass.head.zero();
-  d_head.add_gradient(pass.steps.back().after.h, d_prediction);
-  Sequence dy(pass.x.size(), Matrix::Zero(error.rows(), hidden));
-  dy.back() = d_prediction * pass.head.weight;
+  d_head.add_gradient(pass.features, d_prediction);
+  const Matrix d_features = loss_scale * d_prediction * pass.head.weight;
+  std::vector<State> d_last = pass.zeros;
+  for (Eigen::Index i = 0; State & state : std::span(d_last).last(directions))
+    state.h = d_features.middleCols(hidden * i++, hidden);
+  const Sequence dy(static_cast<std::size_t>(window), Matrix::Zero(d_features.rows(), d_features.cols()));
 
-  Gradient result{.loss = error.squaredNorm() / count};
-  pass.layer.backward(pass.x, pass.steps, dy).parameters.append_to(result.values);
+  Gradient result{error.squaredNorm() / count, pass.stack.backward(pass.trace, dy, d_last, false).parameters};
+  for (double& value : result.values) value /= loss_scale;
   append(result.values, d_head.weight);
   append(result.values, d_head.bias);
   return result;

@@ -1,6 +1,7 @@
 #include "reference/oracle/layer.hpp"
 
 #include <cmath>
+#include <utility>
 
 namespace warpmark::oracle {
 namespace {
@@ -17,33 +18,36 @@ Matrix side_by_side(std::initializer_list<Array> blocks) {
 }
 
 /// With x = W_ih input + b_ih and s = W_hh h + b_hh, each a block of columns for every gate.
-Layer::Step cell_forward(Cell cell, const Matrix& input_gates, const Linear& recurrent, const State& before) {
+Layer::Step cell_forward(Cell cell, const Matrix& input_gates, const Linear& recurrent, const State& before,
+                         const Rounding& rounding) {
+  const auto product = [&](const Matrix& state) {
+    return rounded(rounding.stored, recurrent(rounded(rounding.operands, state)));
+  };
+  const auto kept = [&](const Array& values) -> Array { return rounded(rounding.stored, values); };
   const Array h = before.h;
-  const Matrix state_gates = recurrent(before.h);
-  const auto x = [&](int gate) -> Array { return input_gates.middleCols(gate * h.cols(), h.cols()); };
-  const auto s = [&](int gate) -> Array { return state_gates.middleCols(gate * h.cols(), h.cols()); };
+  const Eigen::Index units = before.c.cols();
+  const Matrix state_gates = product(before.h);
+  const auto x = [&](int gate) -> Array { return input_gates.middleCols(gate * units, units); };
+  const auto s = [&](int gate) -> Array { return state_gates.middleCols(gate * units, units); };
+  const auto gate = [&](int index) { return kept(sigmoid(kept(x(index) + s(index)))); };
   if (cell == Cell::gru) {
-    const Array r = sigmoid(x(0) + s(0));
-    const Array z = sigmoid(x(1) + s(1));
-    const Array n = (x(2) + r * s(2)).tanh();
-    return {before, {(1 - z) * n + z * h, before.c}, {r, z, n, s(2)}};
+    const Array r = gate(0), z = gate(1);
+    const Array n = kept(kept(x(2) + r * s(2)).tanh());
+    return {before, {kept((1 - z) * n + z * h), before.c}, {r, z, n, s(2)}};
   }
   if (cell == Cell::gru_reset_first) {
-    const Array r = sigmoid(x(0) + s(0));
-    const Array z = sigmoid(x(1) + s(1));
-    const Array n = (x(2) + recurrent(r * h).rightCols(h.cols()).array()).tanh();
-    return {before, {(1 - z) * n + z * h, before.c}, {r, z, n}};
+    const Array r = gate(0), z = gate(1);
+    const Array n = kept(kept(x(2) + product(r * h).rightCols(units).array()).tanh());
+    return {before, {kept((1 - z) * n + z * h), before.c}, {r, z, n}};
   }
   if (cell == Cell::lstm) {
-    const Array i = sigmoid(x(0) + s(0));
-    const Array f = sigmoid(x(1) + s(1));
-    const Array g = (x(2) + s(2)).tanh();
-    const Array o = sigmoid(x(3) + s(3));
-    const Array c = f * before.c.array() + i * g;
-    return {before, {o * c.tanh(), c}, {i, f, g, o}};
+    const Array i = gate(0), f = gate(1), o = gate(3);
+    const Array g = kept(kept(x(2) + s(2)).tanh());
+    const Array c = kept(f * before.c.array() + i * g);
+    return {before, {kept(o * c.tanh()), c}, {i, f, g, o}};
   }
-  const Array a = x(0) + s(0);
-  return {before, {cell == Cell::rnn_tanh ? Array(a.tanh()) : Array((a < 0).select(0, a)), before.c}, {}};
+  const Array a = kept(x(0) + s(0));
+  return {before, {cell == Cell::rnn_tanh ? kept(a.tanh()) : Array((a < 0).select(0, a)), before.c}, {}};
 }
 
 struct CellGradient {
@@ -81,7 +85,7 @@ CellGradient cell_backward(Cell cell, const Linear& recurrent, const Layer::Step
     const Array dc = d_after.c.array() + dh * o * (1 - tanh_c * tanh_c);
     const Matrix da = side_by_side({dc * g * i * (1 - i), dc * step.before.c.array() * f * (1 - f),
                                     dc * i * (1 - g * g), dh * tanh_c * o * (1 - o)});
-    return {da, da, {zero, dc * f}};
+    return {da, da, {Matrix::Zero(dh.rows(), step.before.h.cols()), dc * f}};
   }
   const Array h = step.after.h;
   const Matrix da = cell == Cell::rnn_tanh ? Array(dh * (1 - h * h)) : Array((h > 0).select(dh, 0));
@@ -102,6 +106,11 @@ void append(std::vector<double>& values, const Matrix& matrix) {
   values.insert(values.end(), matrix.data(), matrix.data() + matrix.size());
 }
 
+Matrix rounded(const Rounding::Rule& rule, Matrix matrix) {
+  if (rule) rule(std::span(matrix.data(), static_cast<std::size_t>(matrix.size())));
+  return matrix;
+}
+
 Matrix Linear::operator()(const Matrix& x) const { return (x * weight.transpose()).rowwise() + bias.row(0); }
 
 Linear Linear::zero() const {
@@ -113,44 +122,88 @@ void Linear::add_gradient(const Matrix& x, const Matrix& dy) {
   bias += dy.colwise().sum();
 }
 
-Layer Layer::take_from(std::span<const double>& parameters, Cell cell, int inputs, int hidden) {
+Parameters Parameters::take_from(std::span<const double>& values, Cell cell, int inputs, int hidden,
+                                 int projection) {
   const bool is_gru = cell == Cell::gru || cell == Cell::gru_reset_first;
   const Eigen::Index gates = Eigen::Index{hidden} * (is_gru ? 3 : cell == Cell::lstm ? 4 : 1);
-  Layer layer{cell};
-  layer.input.weight = take(parameters, gates, inputs);
-  layer.recurrent.weight = take(parameters, gates, hidden);
-  layer.input.bias = take(parameters, 1, gates);
-  layer.recurrent.bias = take(parameters, 1, gates);
-  return layer;
+  Parameters taken;
+  taken.input.weight = take(values, gates, inputs);
+  taken.recurrent.weight = take(values, gates, projection > 0 ? projection : hidden);
+  taken.input.bias = take(values, 1, gates);
+  taken.recurrent.bias = take(values, 1, gates);
+  taken.projection = take(values, projection, hidden);
+  return taken;
 }
 
-void Layer::append_to(std::vector<double>& parameters) const {
-  for (const Matrix* part : {&input.weight, &recurrent.weight, &input.bias, &recurrent.bias}) {
-    append(parameters, *part);
+void Parameters::append_to(std::vector<double>& values) const {
+  for (const Matrix* part : {&input.weight, &recurrent.weight, &input.bias, &recurrent.bias, &projection})
+    append(values, *part);
+}
+
+Parameters Parameters::rounded_by(const Rounding::Rule& rule) const {
+  return {{rounded(rule, input.weight), rounded(rule, input.bias)},
+          {rounded(rule, recurrent.weight), rounded(rule, recurrent.bias)},
+          rounded(rule, projection)};
+}
+
+Matrix Layer::live_rows(Matrix live, std::size_t time, const Matrix& otherwise) const {
+  for (Eigen::Index row = 0; row < std::ssize(lengths); ++row) {
+    if (std::cmp_less(time, lengths[static_cast<std::size_t>(row)])) continue;
+    if (otherwise.size() > 0) {
+      live.row(row) = otherwise.row(row);
+    } else {
+      live.row(row).setZero();
+    }
   }
+  return live;
 }
 
 std::vector<Layer::Step> Layer::forward(const Sequence& x, const State& initial) const {
-  std::vector<Step> steps;
-  for (const Matrix& x_t : x) {
-    const State& before = steps.empty() ? initial : steps.back().after;
-    steps.push_back(cell_forward(cell, input(x_t), recurrent, before));
+  std::vector<Step> steps(x.size());
+  const State* before = &initial;
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const std::size_t t = reverse ? x.size() - 1 - i : i;
+    const Matrix input_gates =
+        rounded(rounding.stored, parameters.input(rounded(rounding.operands, live_rows(x[t], t))));
+    Step& step = steps[t] = cell_forward(cell, input_gates, parameters.recurrent, *before, rounding);
+    if (parameters.projection.size() > 0) {
+      step.unprojected = rounded(rounding.operands, step.after.h);
+      step.after.h = rounded(rounding.stored, step.unprojected * parameters.projection.transpose());
+    }
+    step.after = {live_rows(std::move(step.after.h), t, before->h),
+                  live_rows(std::move(step.after.c), t, before->c)};
+    before = &step.after;
   }
   return steps;
 }
 
-Layer::Gradient Layer::backward(const Sequence& x, const std::vector<Step>& steps, const Sequence& dy) const {
-  const Matrix zero = Matrix::Zero(dy[0].rows(), dy[0].cols());
-  Gradient gradient{{cell, input.zero(), recurrent.zero()}, Sequence(x.size()), {zero, zero}};
+Layer::Gradient Layer::backward(const Sequence& x, const std::vector<Step>& steps, const Sequence& dy,
+                                const State& d_last) const {
+  const auto operand = [&](Matrix values) { return rounded(rounding.operands, std::move(values)); };
+  const auto kept = [&](Matrix values) { return rounded(rounding.stored, std::move(values)); };
+  const auto& [input, recurrent, projection] = parameters;
+  Gradient gradient{{input.zero(), recurrent.zero(), Matrix::Zero(projection.rows(), projection.cols())},
+                    Sequence(x.size()),
+                    {kept(d_last.h), kept(d_last.c)}};
   State& d_state = gradient.initial;
-  for (std::size_t t = x.size(); t-- > 0;) {
-    const CellGradient d = cell_backward(cell, recurrent, steps[t], {d_state.h + dy[t], d_state.c});
-    gradient.parameters.input.add_gradient(x[t], d.input_gates);
-    gradient.parameters.recurrent.add_gradient(steps[t].before.h, d.state_gates);
+  for (std::size_t i = x.size(); i-- > 0;) {
+    const std::size_t t = reverse ? x.size() - 1 - i : i;
+    State d_after{kept(live_rows(d_state.h + dy[t], t)), live_rows(d_state.c, t)};
+    if (projection.size() > 0) {
+      const Matrix dh = operand(d_after.h);
+      gradient.parameters.projection.noalias() += dh.transpose() * steps[t].unprojected;
+      d_after.h = kept(dh * projection);
+    }
+    const CellGradient d = cell_backward(cell, recurrent, steps[t], d_after);
+    const Matrix d_state_gates = operand(d.state_gates);
+    gradient.input_gates[t] = operand(d.input_gates);
+    gradient.parameters.input.add_gradient(operand(live_rows(x[t], t)), gradient.input_gates[t]);
+    gradient.parameters.recurrent.add_gradient(operand(steps[t].before.h), d_state_gates);
     if (cell == Cell::gru_reset_first)
-      gradient.parameters.recurrent.add_gradient(d.reset_state, d.reset_state_gates);
-    gradient.input_gates[t] = d.input_gates;
-    d_state = {d.before.h + d.state_gates * recurrent.weight, d.before.c};
+      gradient.parameters.recurrent.add_gradient(operand(d.reset_state), operand(d.reset_state_gates));
+    if (rounding.running_sums) gradient.parameters = gradient.parameters.rounded_by(rounding.running_sums);
+    d_state = {live_rows(kept(d.before.h + d_state_gates * recurrent.weight), t, d_state.h),
+               live_rows(kept(d.before.c), t, d_state.c)};
   }
   return gradient;
 }

@@ -16,6 +16,8 @@ using Sequence = std::vector<Matrix>;
 Matrix take(std::span<const double>& values, Eigen::Index rows, Eigen::Index columns);
 void append(std::vector<double>& values, const Matrix& matrix);
 
+Matrix rounded(const Rounding::Rule& rule, Matrix matrix);
+
 /// y = x W' + b
 struct Linear {
   Matrix weight, bias;
@@ -30,30 +32,45 @@ struct State {
   Matrix h, c;  // only an LSTM uses c
 };
 
-struct Layer {
-  Cell cell = Cell::gru;
+struct Parameters {
   Linear input, recurrent;
+  Matrix projection;  // empty unless an LSTM's output is projected
 
-  /// Takes weight_ih, weight_hh, bias_ih and bias_hh off the front of `parameters`.
-  static Layer take_from(std::span<const double>& parameters, Cell cell, int inputs, int hidden);
-  void append_to(std::vector<double>& parameters) const;
+  /// Takes weight_ih, weight_hh, bias_ih, bias_hh and any weight_hr off the front of `values`.
+  static Parameters take_from(std::span<const double>& values, Cell cell, int inputs, int hidden,
+                              int projection);
+  void append_to(std::vector<double>& values) const;
+  Parameters rounded_by(const Rounding::Rule& rule) const;
+};
+
+/// One direction of one layer. At a time past its length, a row keeps the state that it has.
+struct Layer {
+  Parameters parameters;
+  Cell cell = Cell::gru;
+  bool reverse = false;
+  std::vector<int> lengths;  // empty if every row has every step
+  Rounding rounding;
 
   /// One time step, with what its derivative needs.
   struct Step {
     State before, after;
     std::vector<Matrix> gates;
+    Matrix unprojected;
   };
+  /// In the order of `x`, whichever way it runs.
   std::vector<Step> forward(const Sequence& x, const State& initial) const;
 
-  struct Gradient;
-  /// `dy` is the gradient of each step's h.
-  Gradient backward(const Sequence& x, const std::vector<Step>& steps, const Sequence& dy) const;
-};
+  struct Gradient {
+    Parameters parameters;
+    Sequence input_gates;  // times input.weight, that of x
+    State initial;
+  };
+  /// `dy` is the gradient of each step's h, and `d_last` that of the state after the last step taken.
+  Gradient backward(const Sequence& x, const std::vector<Step>& steps, const Sequence& dy,
+                    const State& d_last) const;
 
-struct Layer::Gradient {
-  Layer parameters;
-  Sequence input_gates;  // times input.weight, that of x
-  State initial;
+  /// `live` in the rows that have a step at `time`, and `otherwise`, or zero, in the rest.
+  Matrix live_rows(Matrix live, std::size_t time, const Matrix& otherwise = {}) const;
 };
 
 }  // namespace warpmark::oracle

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -17,13 +18,27 @@ enum class Cell {
   gru_reset_first,  // as first published, and ONNX's default: n = tanh(W_in x + b_in + W_hn (r h) + b_hn)
 };
 
-/// A recurrent layer, series -> hidden, and a linear head, hidden -> series. Its parameters are one vector:
-/// weight_ih, weight_hh, bias_ih, bias_hh, head weight, head bias, each row-major as in PyTorch.
+/// The places at which a narrow format loses digits. Each rule changes values in place; with none, the oracle
+/// is exact.
+struct Rounding {
+  using Rule = std::function<void(std::span<double>)>;
+
+  Rule operands;      // of the recurrent layers' products
+  Rule stored;        // gates, states, outputs and gradients
+  Rule running_sums;  // a parameter's gradient, each time that a step is added to it
+};
+
+/// Recurrent layers, series -> hidden, and a linear head from the top one's final states to series. Its
+/// parameters are one vector: weight_ih, weight_hh, bias_ih and bias_hh of each direction of each layer, then
+/// the head's weight and bias, each row-major as in PyTorch.
 struct Forecaster {
   Cell cell = Cell::gru;
   int series = 0;
   int hidden = 0;
   int window = 0;
+  int layers = 1, directions = 1;
+  Rounding rounding;
+  double loss_scale = 1;  // gradients are this much larger while they are being rounded
 
   struct Gradient {
     double loss = 0;

@@ -1,18 +1,32 @@
 #include "reference/oracle/operations.hpp"
 
-#include "reference/oracle/layer.hpp"
+#include "reference/oracle/stack.hpp"
 
 namespace warpmark::oracle {
 namespace {
 
 Sequence sequence(std::span<const double> values, const LayerShape& shape, int width) {
-  Sequence steps;
-  while (std::ssize(steps) < shape.steps) steps.push_back(take(values, shape.batch, width));
+  Sequence steps(static_cast<std::size_t>(shape.steps), Matrix::Zero(shape.batch, width));
+  if (values.empty()) return steps;
+  for (Matrix& step : steps) step = take(values, shape.batch, width);
   return steps;
 }
 
-Matrix state(std::span<const double> values, const LayerShape& shape) {
-  return values.empty() ? Matrix::Zero(shape.batch, shape.hidden) : take(values, shape.batch, shape.hidden);
+std::vector<State> states(std::span<const double> h, std::span<const double> c, const LayerShape& shape) {
+  const bool has_h = !h.empty(), has_c = !c.empty();
+  std::vector<State> all;
+  for (int i = 0; i < shape.layers * shape.directions; ++i) {
+    all.push_back({has_h ? take(h, shape.batch, shape.outputs()) : Matrix::Zero(shape.batch, shape.outputs()),
+                   has_c ? take(c, shape.batch, shape.hidden) : Matrix::Zero(shape.batch, shape.hidden)});
+  }
+  return all;
+}
+
+void append_states(std::vector<double>& h, std::vector<double>& c, const std::vector<State>& states) {
+  for (const State& state : states) {
+    append(h, state.h);
+    append(c, state.c);
+  }
 }
 
 std::vector<double> flat(const Matrix& matrix) { return {matrix.data(), matrix.data() + matrix.size()}; }
@@ -23,32 +37,24 @@ std::vector<double> multiply(std::span<const double> a, std::span<const double> 
   return flat(take(a, m, k) * take(b, n, k).transpose());
 }
 
-LayerOutputs run_layer(const LayerShape& shape, const LayerInputs& inputs) {
+LayerOutputs run_layer(const LayerShape& shape, const LayerInputs& inputs, const Rounding& rounding) {
   std::span parameters = inputs.parameters;
-  const Layer layer = Layer::take_from(parameters, shape.cell, shape.inputs, shape.hidden);
-  const Sequence x = sequence(inputs.x, shape, shape.inputs);
-  const std::vector<Layer::Step> steps = layer.forward(x, {state(inputs.h0, shape), state(inputs.c0, shape)});
+  const Stack stack(parameters, shape, rounding);
+  const Stack::Trace trace =
+      stack.forward(sequence(inputs.x, shape, shape.inputs), states(inputs.h0, inputs.c0, shape));
 
-  LayerOutputs out{.cn = flat(steps.back().after.c)};
-  for (const Layer::Step& step : steps) append(out.y, step.after.h);
-  if (inputs.dy.empty()) return out;
+  LayerOutputs out;
+  for (const Matrix& step : trace.sequences.back()) append(out.y, step);
+  append_states(out.hn, out.cn, trace.last);
+  if (inputs.dy.empty() && inputs.dhn.empty() && inputs.dcn.empty()) return out;
 
-  const Layer::Gradient gradient = layer.backward(x, steps, sequence(inputs.dy, shape, shape.hidden));
-  for (const Matrix& d_gates : gradient.input_gates) append(out.dx, d_gates * layer.input.weight);
-  out.dh0 = flat(gradient.initial.h);
-  out.dc0 = flat(gradient.initial.c);
-  gradient.parameters.append_to(out.d_parameters);
+  Stack::Gradient gradient =
+      stack.backward(trace, sequence(inputs.dy, shape, shape.directions * shape.outputs()),
+                     states(inputs.dhn, inputs.dcn, shape), true);
+  for (const Matrix& step : gradient.x) append(out.dx, step);
+  append_states(out.dh0, out.dc0, gradient.initial);
+  out.d_parameters = std::move(gradient.parameters);
   return out;
-}
-
-std::vector<double> step_output(const LayerShape& shape, std::span<const double> parameters,
-                                std::span<const double> x, std::span<const double> h_before,
-                                std::span<const double> c_after) {
-  const Layer layer = Layer::take_from(parameters, shape.cell, shape.inputs, shape.hidden);
-  const Layer::Step step =
-      layer.forward({take(x, shape.batch, shape.inputs)}, {state(h_before, shape), state({}, shape)})[0];
-  if (shape.cell != Cell::lstm) return flat(step.after.h);
-  return flat(step.gates[3].array() * state(c_after, shape).array().tanh());
 }
 
 }  // namespace warpmark::oracle

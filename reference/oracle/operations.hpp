@@ -14,24 +14,26 @@ std::vector<double> multiply(std::span<const double> a, std::span<const double> 
 struct LayerShape {
   Cell cell = Cell::gru;
   int inputs = 0, hidden = 0, batch = 0, steps = 0;
+  int layers = 1, directions = 1;
+  int projection = 0;        // an LSTM's proj_size
+  std::vector<int> lengths;  // of each row; empty if all have every step
+
+  /// The width of h.
+  int outputs() const { return projection > 0 ? projection : hidden; }
 };
 
-/// An empty h0 or c0 is zero; an empty dy asks for the forward pass alone.
+/// In PyTorch's layouts. One that is empty is zero; with no dy, dhn or dcn there is no backward pass.
 struct LayerInputs {
-  std::span<const double> parameters;  // weight_ih, weight_hh, bias_ih, bias_hh
-  std::span<const double> x, h0, c0, dy;
+  /// Of each direction of each layer: weight_ih, weight_hh, bias_ih, bias_hh, and weight_hr if it projects.
+  std::span<const double> parameters;
+  std::span<const double> x, h0, c0, dy, dhn, dcn;
 };
 
+/// Past the length of a row, y and dx are zero.
 struct LayerOutputs {
-  std::vector<double> y, cn, dx, dh0, dc0, d_parameters;
+  std::vector<double> y, hn, cn, dx, dh0, dc0, d_parameters;
 };
 
-LayerOutputs run_layer(const LayerShape& shape, const LayerInputs& inputs);
-
-/// The output of one step from the input and the h before it. An LSTM needs a c as well, and the only one
-/// that a backend reveals is the last, so here `c_after` is given.
-std::vector<double> step_output(const LayerShape& shape, std::span<const double> parameters,
-                                std::span<const double> x, std::span<const double> h_before,
-                                std::span<const double> c_after);
+LayerOutputs run_layer(const LayerShape& shape, const LayerInputs& inputs, const Rounding& rounding = {});
 
 }  // namespace warpmark::oracle

@@ -13,7 +13,8 @@ class CpuTrainer final : public Trainer {
  public:
   CpuTrainer(const TrainingProblem& p, int threads)
       : problem_(p),
-        model_({convert(p.model.cell), p.model.series, p.model.hidden, p.batch, p.window},
+        model_({convert(p.model.cell), p.model.series, p.model.hidden, p.batch, p.window, p.model.layers,
+                p.model.directions()},
                {p.adam.lr, p.adam.beta1, p.adam.beta2, p.adam.eps}, p.table, threads) {}
 
   void restart(std::span<const float> weights) override {

@@ -31,37 +31,32 @@ std::unique_ptr<Operation> in_place(Work work) {
 
 class LayerOperation final : public Operation {
   using enum LayerProblem::Tensor;
+  using enum StackProblem::FinalState;
 
  public:
-  LayerOperation(const LayerProblem& p, Tensors tensors, int threads)
-      : tensors_(tensors),
-        layer_({convert(p.cell), p.inputs, p.hidden, p.batch, p.steps, p.training}, threads) {}
+  LayerOperation(const StackProblem& p, Tensors tensors, int threads)
+      : p_(p),
+        tensors_(tensors),
+        layer_(
+            {convert(p.cell), p.inputs, p.hidden, p.steps, p.layers, p.directions(), p.lengths(), p.training},
+            threads) {}
 
-  void upload() override {
-    std::vector<float> parameters;
-    for (const auto part : {weight_ih, weight_hh, bias_ih, bias_hh}) {
-      parameters.insert(parameters.end(), at(part).begin(), at(part).end());
-    }
-    layer_.load(parameters);
-  }
+  void upload() override { layer_.load(join_parameters(p_, tensors_)); }
 
   std::optional<double> run(std::size_t count) override {
-    for (; count > 0; --count)
-      layer_.run({at(x), at(h0), at(c0), at(dy), at(y), at(cn), at(dx), at(dh0), at(dc0)});
+    for (; count > 0; --count) {
+      layer_.run(
+          {at(x), at(h0), at(c0), at(dy), at(dhn), at(dcn), at(y), at(hn), at(cn), at(dx), at(dh0), at(dc0)});
+    }
     return std::nullopt;
   }
 
-  void download() override {
-    const std::vector<float> gradients = layer_.gradients();
-    auto next = gradients.begin();
-    for (const auto part : {d_weight_ih, d_weight_hh, d_bias_ih, d_bias_hh}) {
-      next = std::ranges::copy_n(next, std::ssize(at(part)), at(part).begin()).in;
-    }
-  }
+  void download() override { split_parameters(p_, layer_.gradients(), tensors_, d_weight_ih); }
 
  private:
-  std::span<float> at(LayerProblem::Tensor tensor) const { return tensors_[tensor].values(); }
+  std::span<float> at(std::size_t tensor) const { return values_of(tensors_, tensor); }
 
+  StackProblem p_;
   Tensors tensors_;
   baseline::Layer layer_;
 };
@@ -79,6 +74,9 @@ std::unique_ptr<Operation> make_operation(const OperationRequest& request, int t
                   });
                 },
                 [&](const LayerProblem& p) -> std::unique_ptr<Operation> {
+                  return std::make_unique<LayerOperation>(StackProblem{p}, t, threads);
+                },
+                [&](const StackProblem& p) -> std::unique_ptr<Operation> {
                   return std::make_unique<LayerOperation>(p, t, threads);
                 },
                 [](const CustomProblem&) -> std::unique_ptr<Operation> { throw Unsupported(kPlugInsOnly); },

@@ -1,5 +1,6 @@
 #include "harness/backends/cuda/network.hpp"
 #include "harness/backends/cuda/operations.hpp"
+#include "harness/backends/cuda/stack.hpp"
 #include "kernels/gemm/tensor_gemm.hpp"
 
 namespace warpmark::cuda {
@@ -11,8 +12,8 @@ class CudaBackend final : public Backend {
 
   Facts facts() const override { return gpu_.facts(); }
 
-  std::optional<std::string> refuses(const TrainingProblem& problem, Mode /*mode*/) const override {
-    return RecurrentLayer::refuses(layer_shape(problem));
+  std::optional<std::string> refuses(const TrainingProblem& problem, Mode mode) const override {
+    return refuses_operation(stack_of(problem), mode);
   }
 
   std::unique_ptr<Trainer> prepare(const TrainingProblem& problem, Mode mode) override {
@@ -29,9 +30,9 @@ class CudaBackend final : public Backend {
     return std::visit(
         Overloads{[&](const GemmProblem& p) { return needs_tensor_cores(p); },
                   [&](const PeakProblem& p) { return needs_tensor_cores(p); },
-                  [](const LayerProblem& p) -> std::optional<std::string> {
-                    if (p.precision != Precision::fp32) return "our recurrent kernels are FP32";
-                    return RecurrentLayer::refuses(layer_shape(p));
+                  [&](const LayerProblem& p) {
+                    const std::optional<std::string> refusal = needs_tensor_cores(p);
+                    return refusal ? refusal : Stack::refuses(as_stack(problem).value_or(StackProblem{p}));
                   },
                   [](const CustomProblem&) -> std::optional<std::string> { return kPlugInsOnly; },
                   [](const AddProblem&) -> std::optional<std::string> { return std::nullopt; },
@@ -44,6 +45,7 @@ class CudaBackend final : public Backend {
       return std::visit(
           Overloads{
               [](const CustomProblem&) -> std::unique_ptr<Operation> { throw Unsupported(kPlugInsOnly); },
+              [&](const LayerProblem& layer) { return make_operation(gpu_, StackProblem{layer}, request); },
               [&](const auto& problem) { return make_operation(gpu_, problem, request); }},
           request.problem);
     });

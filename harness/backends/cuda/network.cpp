@@ -1,5 +1,6 @@
 #include "harness/backends/cuda/network.hpp"
 
+#include "harness/backends/cuda/stack.hpp"
 #include "harness/backends/gpu/head.hpp"
 
 namespace warpmark::cuda {
@@ -10,59 +11,77 @@ namespace {
 class KernelNetwork final : public Network {
  public:
   KernelNetwork(const Gpu& gpu, const TrainingProblem& problem, Mode mode)
-      : batch_(problem.batch),
-        window_(problem.window),
+      : model_(problem.model),
+        samples_(problem.window * problem.batch),
         fused_(mode == Mode::fused),
         queue_(gpu.queue(mode)),
-        model_(problem.model),
-        layer_(gpu, layer_shape(problem), mode),
-        d_last_state_(static_cast<std::size_t>(batch_) * padded(problem.model.hidden), gpu.stream()) {}
+        stack_(gpu, stack_of(problem), mode),
+        head_(gpu, problem, stack_.size()),
+        narrow_inputs_(stack_.operand(is_half(problem.precision) ? samples_ : 0, model_.series)) {
+    kernels::Layer& top = stack_.levels().back().layer;
+    top.last = {head_.state(), head_.state_stride(), model_.hidden};
+    top.d_last = {head_.d_state(), head_.d_state_stride(), model_.hidden};
+  }
 
-  int input_stride() const override { return model_.input.stride(); }
-  int output_stride() const override { return model_.head.rows(); }
+  int input_stride() const override { return stack_.first().stride(); }
+  int output_stride() const override { return padded(model_.series); }
 
   std::vector<float> pack_table(const TrainingProblem& problem) const override {
-    return pack_inputs(problem.table, problem.table.size() / problem.model.series, problem.model.series);
+    return pack_inputs(problem.table, problem.table.size() / model_.series, model_.series,
+                       stack_.first().format);
   }
 
-  std::size_t packed_size() const override { return model_.size(); }
+  std::size_t packed_size() const override { return head_.end(); }
+
   std::vector<float> pack(std::span<const float> parameters) const override {
-    return model_.pack(parameters);
+    std::vector<float> packed(packed_size());
+    stack_.pack(parameters, packed);
+    head_.pack(parameters, packed);
+    return packed;
   }
-  std::vector<float> unpack(std::span<const float> packed) const override { return model_.unpack(packed); }
+
+  std::vector<float> unpack(std::span<const float> packed) const override {
+    std::vector<float> parameters(model_.parameter_count());
+    stack_.unpack(packed, parameters);
+    head_.unpack(packed, parameters);
+    return parameters;
+  }
 
   void enqueue_predictions(const Buffers& buffers) override {
-    layer_.forward(buffers.weights, buffers.inputs);
-    kernels::sgemm(model_.head.forward(buffers.weights, layer_.state(window_), batch_, buffers.predictions),
-                   queue_);
+    forward(buffers);
+    head_.predict(buffers, queue_);
   }
 
   void enqueue_gradients(const Buffers& buffers, const kernels::Loss& loss) override {
-    layer_.forward(buffers.weights, buffers.inputs);
-    const kernels::Sgemm head = enqueue_head_and_loss(model_.head, buffers, layer_.state(window_), loss,
-                                                      d_last_state_.data(), fused_, queue_);
-    layer_.backward(buffers.weights, d_last_state_.data(), window_ - 1);
-    const auto [input, recurrent] = layer_.weight_gradients(buffers.inputs, buffers.gradients);
-    layer_.enqueue(std::array{input, recurrent, head});
+    const void* inputs = forward(buffers);
+    stack_.backward(inputs, buffers.gradients, nullptr,
+                    std::array{head_.train(buffers, loss, fused_, queue_)});
   }
 
-  Facts facts() const override { return {{"math", "fp32"}, {"recurrence", layer_.path()}}; }
+  Facts facts() const override { return stack_.facts(); }
 
  private:
-  int batch_, window_;
+  /// Returns the inputs as the first layer reads them.
+  const void* forward(const Buffers& buffers) {
+    const bool is_narrow = narrow_inputs_.size() > 0;
+    stack_.take_weights(buffers.weights,
+                        {{buffers.inputs, narrow_inputs_.data(), is_narrow ? samples_ : 0, model_.series,
+                          input_stride(), input_stride(), Format::fp32, stack_.first().format}});
+    const void* inputs = is_narrow ? static_cast<const void*>(narrow_inputs_.data()) : buffers.inputs;
+    stack_.forward(inputs);
+    return inputs;
+  }
+
+  Model model_;
+  int samples_;
   bool fused_;
   kernels::Queue queue_;
-  PackedModel model_;
-  RecurrentLayer layer_;
-  Buffer<float> d_last_state_;
+  Stack stack_;
+  Head head_;
+  Buffer<std::byte> narrow_inputs_;
 };
 
 }  // namespace
-
-RecurrentLayer::Shape layer_shape(const TrainingProblem& problem) {
-  return {problem.model.cell, problem.model.series, problem.model.hidden,
-          problem.batch,      problem.window,       true};
-}
 
 std::unique_ptr<Network> make_network(const Gpu& gpu, const TrainingProblem& problem, Mode mode) {
   return std::make_unique<KernelNetwork>(gpu, problem, mode);

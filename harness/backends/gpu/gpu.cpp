@@ -94,7 +94,7 @@ void Gpu::explain(const kernels::CudaError& error) const {
       throw Fault(error, UnavailableError("this build has no code that this driver can run on sm_" + arch,
                                           "build with -DCMAKE_CUDA_ARCHITECTURES=" + arch));
     case cudaErrorNotSupported:
-      if (emulator_hooks() != nullptr) throw InputError(cudaGetErrorString(error.status()), "");
+      if (emulator_hooks() != nullptr) throw Fault(error, InputError(cudaGetErrorString(error.status()), ""));
       [[fallthrough]];
     default:
       throw Fault(error, error);

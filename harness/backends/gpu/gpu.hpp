@@ -24,7 +24,7 @@ class Gpu {
   Facts facts() const;
 
   /// Calls `work`. A failure that the user can mend (too little memory, no code for this GPU) becomes an
-  /// Error that says how, and any other gains the base DeviceFault.
+  /// Error that says how. Whatever is thrown for a CUDA error also has the base DeviceFault.
   template <class Work>
   auto explaining(Work work) const {
     try {

@@ -2,19 +2,39 @@
 
 namespace warpmark::cuda {
 
-kernels::Sgemm enqueue_head_and_loss(const PackedLinear& head, const Network::Buffers& buffers,
-                                     const float* state, const kernels::Loss& loss, float* d_state,
-                                     bool may_fuse, const kernels::Queue& queue) {
-  const kernels::Head fused{padded(head.inputs), head.stride(), buffers.weights + head.offset, state,
-                            d_state};
+Head::Head(const Gpu& gpu, const TrainingProblem& problem, std::size_t offset)
+    : weight_(problem.model.tensors()[4]),
+      bias_(problem.model.tensors()[5]),
+      batch_(problem.batch),
+      linear_{1, problem.model.series, problem.model.directions() * problem.model.hidden, offset},
+      state_(pack_inputs({}, batch_, linear_.inputs), gpu.stream()),
+      d_state_(static_cast<std::size_t>(batch_) * d_state_stride(), gpu.stream()) {}
+
+void Head::pack(std::span<const float> parameters, std::span<float> packed) const {
+  linear_.pack(weight_.in(parameters), bias_.in(parameters), packed);
+}
+
+void Head::unpack(std::span<const float> packed, std::span<float> parameters) const {
+  linear_.unpack(packed, weight_.in(parameters), bias_.in(parameters));
+}
+
+void Head::predict(const Network::Buffers& buffers, const kernels::Queue& queue) const {
+  kernels::sgemm(linear_.forward(buffers.weights, state(), batch_, buffers.predictions).as<float>(), queue);
+}
+
+kernels::Sgemm Head::train(const Network::Buffers& buffers, const kernels::Loss& loss, bool may_fuse,
+                           const kernels::Queue& queue) const {
+  const kernels::Head fused{d_state_stride(), state_stride(), buffers.weights + linear_.offset, state(),
+                            d_state()};
   if (may_fuse && kernels::can_fuse_head(fused, loss, queue.sm_count)) {
     kernels::head_and_loss(fused, loss, queue);
   } else {
-    kernels::sgemm(head.forward(buffers.weights, state, loss.batch, buffers.predictions), queue);
+    predict(buffers, queue);
     kernels::loss(loss, buffers.predictions, queue);
-    kernels::sgemm(head.backward(buffers.weights, loss.d_predictions, loss.batch, d_state), queue);
+    kernels::sgemm(linear_.backward(buffers.weights, loss.d_predictions, batch_, d_state()).as<float>(),
+                   queue);
   }
-  return head.gradient(loss.d_predictions, state, loss.batch, buffers.gradients);
+  return linear_.gradient(loss.d_predictions, state(), batch_, buffers.gradients).as<float>();
 }
 
 }  // namespace warpmark::cuda

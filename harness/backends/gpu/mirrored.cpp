@@ -2,14 +2,16 @@
 
 #include <algorithm>
 
+#include "harness/backends/gpu/rows.hpp"
 #include "harness/core/emulator.hpp"
 #include "harness/core/half.hpp"
 
 namespace warpmark::cuda {
 
-MirroredOperation::MirroredOperation(const Gpu& gpu, const OperationRequest& request)
+MirroredOperation::MirroredOperation(const Gpu& gpu, const OperationRequest& request, Precision storage)
     : gpu_(gpu), mode_(request.mode), tensors_(request.tensors), specs_(tensors_of(request.problem)) {
   for (std::size_t i = 0; i < tensors_.size(); ++i) {
+    if (is_half(storage)) specs_[i].storage = storage;
     mirrors_.emplace_back(tensors_[i].whole.size() * (is_narrow(i) ? 2 : 4), gpu.stream());
   }
   if (EmulatorHooks* emulator = emulator_hooks()) {
@@ -21,16 +23,18 @@ MirroredOperation::MirroredOperation(const Gpu& gpu, const OperationRequest& req
 }
 
 void* MirroredOperation::address(std::size_t tensor) const {
-  if (mirrors_.at(tensor).size() == 0) return nullptr;
+  if (host(tensor).empty()) return nullptr;
   return mirrors_[tensor].data() + HostTensor::kGuard * (is_narrow(tensor) ? 2 : 4);
 }
 
 void MirroredOperation::upload() {
   for (std::size_t i = 0; i < tensors_.size(); ++i) {
     const std::span<float> whole = tensors_[i].whole;
-    std::vector<std::uint16_t> halves(is_narrow(i) ? whole.size() : 0);
-    for (std::size_t j = 0; j < halves.size(); ++j) halves[j] = to_half(whole[j], specs_[i].storage);
-    mirrors_[i].upload(is_narrow(i) ? std::as_bytes(std::span(halves)) : std::as_bytes(whole));
+    if (is_narrow(i)) {
+      mirrors_[i].upload(stored_as(whole, specs_[i].storage));
+    } else {
+      mirrors_[i].upload(std::as_bytes(whole));
+    }
   }
 }
 

@@ -9,7 +9,8 @@ namespace warpmark::cuda {
 /// An operation on device copies of the harness's tensors, each stored as its TensorSpec says.
 class MirroredOperation : public Operation {
  public:
-  MirroredOperation(const Gpu& gpu, const OperationRequest& request);
+  /// With a `storage` of FP16 or BF16, every tensor is stored so.
+  MirroredOperation(const Gpu& gpu, const OperationRequest& request, Precision storage = Precision::fp32);
 
   void upload() override;
   void download() override;
@@ -24,12 +25,13 @@ class MirroredOperation : public Operation {
   /// Puts one run on gpu().stream(). In the graph modes it is called once, under capture.
   virtual void enqueue() = 0;
 
-  /// A tensor on the device, by the problem's Tensor enum; null if it is empty.
+  /// A tensor on the device, by the problem's Tensor enum; null if it is empty, or not in the list.
   template <class T = float>
   T* device(std::size_t tensor) const {
     return static_cast<T*>(address(tensor));
   }
-  std::span<float> host(std::size_t tensor) const { return tensors_[tensor].values(); }
+  std::span<float> host(std::size_t tensor) const { return values_of(tensors_, tensor); }
+  std::span<const HostTensor> host_tensors() const { return tensors_; }
 
   const Gpu& gpu() const { return gpu_; }
   Mode mode() const { return mode_; }

@@ -40,7 +40,11 @@ class GpuTrainer final : public Trainer {
   Measurement measure(std::size_t count, Method method) override { return step_.measure(count, method); }
   std::vector<KernelCounts> counts() const override { return step_.counts(); }
   std::vector<float> weights() override { return network_->unpack(weights_.download()); }
-  std::vector<float> gradients() override { return network_->unpack(gradients_.download()); }
+  std::vector<float> gradients() override {
+    std::vector<float> values = network_->unpack(gradients_.download());
+    for (float& value : values) value /= problem_.loss_scale();
+    return values;
+  }
   std::vector<float> losses() override { return loss_log_.download(); }
 
   std::vector<float> predict(std::span<const std::int32_t> targets) override {
@@ -100,12 +104,14 @@ class GpuTrainer final : public Trainer {
                     .targets = samples_.data() + rows(problem_.window) * network_->input_stride(),
                     .target_stride = network_->input_stride(),
                     .scale = static_cast<float>(1.0 / problem_.batch / problem_.model.series),
+                    .loss_scale = problem_.loss_scale(),
                     .d_predictions = d_predictions_.data(),
                     .row_losses = row_losses_.data()});
     const AdamSettings& adam = problem_.adam;
     kernels::adam({.rates = kernels::AdamRates::from(adam.lr, adam.beta1, adam.beta2, adam.eps),
                    .count = weights_.size(),
                    .gradients = gradients_.data(),
+                   .unscale = 1 / problem_.loss_scale(),
                    .weights = weights_.data(),
                    .mean = mean_.data(),
                    .mean_square = mean_square_.data(),

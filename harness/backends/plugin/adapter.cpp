@@ -21,6 +21,10 @@ LayerTensors weights_of(const LayerTensors& t) {
   return weights;
 }
 
+StackTensors weights_of(const StackTensors& t) {
+  return {weights_of(static_cast<const LayerTensors&>(t)), nullptr, nullptr, nullptr, nullptr};
+}
+
 DeviceTensors weights_of(const DeviceTensors& t) { return t; }
 
 bool is_about_capture(cudaError_t status) {
@@ -117,6 +121,15 @@ class KernelOperation final : public cuda::MirroredOperation {
             .d_bias_hh = device(d_bias_hh)};
   }
 
+  StackTensors addresses(const StackProblem& p) {
+    using enum StackProblem::FinalState;
+    const std::vector<int> lengths = p.lengths();
+    auto& on_device = scratch_.emplace_back(lengths.size() * sizeof(int), gpu().stream());
+    on_device.upload(std::as_bytes(std::span(lengths)));
+    return {addresses(static_cast<const LayerProblem&>(p)), reinterpret_cast<const int*>(on_device.data()),
+            device(dhn), device(dcn), device(hn)};
+  }
+
   DeviceTensors addresses(const CustomProblem& p) const {
     std::vector<void*> all(p.tensors.size());
     for (std::size_t i = 0; i < all.size(); ++i) all[i] = device<void>(i);
@@ -124,14 +137,15 @@ class KernelOperation final : public cuda::MirroredOperation {
   }
 
   ProblemType problem_;
+  std::deque<cuda::Buffer<std::byte>> scratch_;
   Tensors tensors_;
   bool was_packed_ = false;
-  std::deque<cuda::Buffer<std::byte>> scratch_;
   std::unique_ptr<Base> kernel_;  // after its scratch, and so destroyed before it
 };
 
 using GemmOperation = KernelOperation<GemmKernel, GemmProblem, GemmTensors>;
 using LayerOperation = KernelOperation<LayerKernel, LayerProblem, LayerTensors>;
+using StackOperation = KernelOperation<StackKernel, StackProblem, StackTensors>;
 using CustomOperation = KernelOperation<CustomKernel, CustomProblem, DeviceTensors>;
 
 }  // namespace
@@ -158,6 +172,9 @@ std::unique_ptr<Operation> Adapter::prepare_operation(const OperationRequest& re
                        },
                        [&](std::unique_ptr<LayerKernel>&& kernel) -> Made {
                          return std::make_unique<LayerOperation>(gpu_, request, std::move(kernel));
+                       },
+                       [&](std::unique_ptr<StackKernel>&& kernel) -> Made {
+                         return std::make_unique<StackOperation>(gpu_, request, std::move(kernel));
                        },
                        [&](std::unique_ptr<CustomKernel>&& kernel) -> Made {
                          return std::make_unique<CustomOperation>(gpu_, request, std::move(kernel));

@@ -95,6 +95,10 @@ KernelTraits KernelClass::traits() const {
       any);
   std::visit(Overloads{[&](const std::unique_ptr<GemmKernel>&) { traits.family = "gemm"; },
                        [&](const std::unique_ptr<LayerKernel>&) { traits.family = "rnn"; },
+                       [&](const std::unique_ptr<StackKernel>&) {
+                         traits.family = "rnn";
+                         traits.takes_stacks = true;
+                       },
                        [&](const std::unique_ptr<CustomKernel>& kernel) {
                          const Signature signature = kernel->signature();
                          require_usable(signature);
@@ -112,6 +116,9 @@ Refusal KernelClass::refuses(const Problem& problem) const {
                                 return refusal ? refusal : kernel->constraints().refuses(p);
                               },
                               [](const std::unique_ptr<LayerKernel>& kernel, const LayerProblem& p) {
+                                return refusal_of(*kernel, p);
+                              },
+                              [](const std::unique_ptr<StackKernel>& kernel, const StackProblem& p) {
                                 return refusal_of(*kernel, p);
                               },
                               [](const std::unique_ptr<CustomKernel>& kernel, const CustomProblem& p) {

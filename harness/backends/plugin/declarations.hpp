@@ -9,8 +9,8 @@
 
 namespace warpmark::plugin {
 
-using AnyKernel =
-    std::variant<std::unique_ptr<GemmKernel>, std::unique_ptr<LayerKernel>, std::unique_ptr<CustomKernel>>;
+using AnyKernel = std::variant<std::unique_ptr<GemmKernel>, std::unique_ptr<LayerKernel>,
+                               std::unique_ptr<CustomKernel>, std::unique_ptr<StackKernel>>;
 
 /// One class of a module.
 struct KernelClass {

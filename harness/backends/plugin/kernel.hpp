@@ -29,6 +29,13 @@ struct LayerTensors {
   float *y, *cn, *dx, *dh0, *dc0, *d_weight_ih, *d_weight_hh, *d_bias_ih, *d_bias_hh;
 };
 
+/// In the shapes that StackProblem gives.
+struct StackTensors : LayerTensors {
+  const int* lengths;  // [B]; all T unless the problem is ragged
+  const float *dhn, *dcn;
+  float* hn;
+};
+
 /// Device memory that lives as long as the kernel object. It is uninitialised.
 class Scratch {
  public:
@@ -64,7 +71,8 @@ class Kernel {
 
   virtual ~Kernel() = default;
 
-  /// A GEMM is offered each. A layer is held to the tolerance of the first, and its tensors stay float.
+  /// A GEMM or a stack is offered each. A layer is held to the tolerance of the first. The tensors of layers
+  /// and stacks stay float.
   virtual std::vector<Precision> precisions() const { return {Precision::fp32}; }
 
   /// Whether run() can be captured as a CUDA graph: it does not wait, allocate or use the default stream.
@@ -90,5 +98,7 @@ class Kernel {
 
 using GemmKernel = Kernel<GemmProblem, GemmTensors>;
 using LayerKernel = Kernel<LayerProblem, LayerTensors>;
+/// For the shapes that name layers, directions, lengths, no biases or a precision.
+using StackKernel = Kernel<StackProblem, StackTensors>;
 
 }  // namespace warpmark::plugin

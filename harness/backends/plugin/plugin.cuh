@@ -14,12 +14,13 @@ using warpmark::GemmProblem;
 using warpmark::LayerProblem;
 using warpmark::Precision;
 using warpmark::Sizes;
+using warpmark::StackProblem;
 using warpmark::Unsupported;
 
 }  // namespace warpmark::plugin
 
-/// Makes a module of one or more classes, each derived from GemmKernel, LayerKernel or CustomKernel. Once in
-/// a plug-in, at global scope.
+/// Makes a module of one or more classes, each derived from GemmKernel, LayerKernel, StackKernel or
+/// CustomKernel. Once in a plug-in, at global scope.
 #define WARPMARK_PLUGIN(...)                                                                                \
   namespace {                                                                                               \
   auto warpmark_classes() { return ::warpmark::plugin::classes_of<__VA_ARGS__>(#__VA_ARGS__); }             \

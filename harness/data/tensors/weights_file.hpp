@@ -8,7 +8,7 @@
 
 namespace warpmark::data {
 
-/// A safetensors file of PyTorch's names as one flat vector, in the order of Model::tensors(). Throws
+/// A safetensors file of PyTorch's names as one flat vector, in the order of Model::all_tensors(). Throws
 /// InputError; where the file holds another model, the message says which.
 std::vector<float> read_weights(const std::filesystem::path& path, const Model& model);
 

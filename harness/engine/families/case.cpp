@@ -29,6 +29,12 @@ std::deque<std::string> parts_of(const std::string& text, char separator) {
   return parts;
 }
 
+std::string Case::cpu_twin() const {
+  if (precision.value_or(Precision::fp32) == Precision::fp32) return name;
+  const std::string part = fmt::format("/{}", name_of(*precision));
+  return std::string(name).erase(name.find(part), part.size());
+}
+
 std::unique_ptr<Case> parse_case(const std::string& name, DeviceKind device) {
   NameReader in(name);
   std::string names;

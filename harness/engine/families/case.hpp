@@ -13,7 +13,7 @@ struct TrialOptions {
   Mode mode = Mode::eager;
   std::string variant;
   std::uint64_t seed = 0;
-  Precision precision = Precision::fp32;  // of layers and training; a GEMM names its own
+  Precision precision = Precision::fp32;  // of layers and training that name none
   measure::Instruments instruments;
   Progress progress = ignore_progress;
 };
@@ -29,11 +29,11 @@ class Case {
 
   /// The precision whose ceiling bounds its FLOP/s on a backend that computes in `otherwise`.
   virtual std::optional<Precision> bounded_by(Precision otherwise) const {
-    return flop() > 0 ? std::optional(otherwise) : std::nullopt;
+    return flop() > 0 ? std::optional(precision.value_or(otherwise)) : std::nullopt;
   }
 
-  /// The case whose cpu row is the denominator of this one's speedup.
-  virtual std::string cpu_twin() const { return name; }
+  /// The case whose cpu row is the denominator of this one's speedup. The CPU works in FP32.
+  virtual std::string cpu_twin() const;
 
   virtual std::vector<std::string> variants(const Backend& /*backend*/) const { return {}; }
 
@@ -43,6 +43,10 @@ class Case {
   std::string name;
   std::string_view family;
   std::string operation;  // of a plug-in's own
+
+  // Of layers and training.
+  bool is_stack = false;               // see BackendTraits::takes_stacks
+  std::optional<Precision> precision;  // if the name has one
 };
 
 /// Ceilings are sized to suit `device`. Throws InputError.

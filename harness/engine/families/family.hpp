@@ -55,6 +55,20 @@ class NameReader {
     return value;
   }
 
+  /// Takes a word that has not been seen.
+  bool take_once(std::string_view word, bool& seen) {
+    if (seen) return false;
+    seen = take(word);
+    return seen;
+  }
+
+  template <class T>
+  bool take_once(std::string_view prefix, std::optional<T>& seen, T least, T most) {
+    if (seen) return false;
+    seen = optional_number(prefix, least, most);
+    return seen.has_value();
+  }
+
   int size(std::string_view prefix) {
     const std::optional<int> value = optional_number(prefix, 1, kLargest);
     if (!value) fail(fmt::format("{} and a whole number", prefix));
@@ -74,6 +88,8 @@ class NameReader {
   std::string next_prefix() const {
     return parts_.empty() ? "" : parts_.front().substr(0, parts_.front().find_first_of("0123456789-"));
   }
+
+  bool is_done() const { return parts_.empty(); }
 
   void finish() const {
     if (!parts_.empty()) fail("nothing more");

@@ -17,7 +17,9 @@ Row Task::blank_row(const worker::BackendEntry& backend) const {
 std::vector<Task> tasks_for(const std::string& name, const worker::BackendEntry& backend) {
   const std::unique_ptr<Case> which = parse_case(name, backend.device);
   std::vector<KernelTraits> kernels = backend.kernels;
-  if (kernels.empty() && backend.does(which->family))
+  std::erase_if(kernels, [&](const KernelTraits& kernel) { return kernel.takes_stacks != which->is_stack; });
+  if (backend.kernels.empty() && backend.does(which->family) &&
+      backend.takes(which->is_stack, which->precision.has_value()))
     kernels.push_back({"", std::string(which->family), backend.modes});
   std::vector<Task> tasks;
   for (const KernelTraits& kernel : kernels) {

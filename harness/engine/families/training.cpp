@@ -1,7 +1,7 @@
-// train/gru/s276/h128/b32/w12: a few steps of the training workload, on random data.
+// train/gru/s276/h128/b32/w12[/l2][/bi][/bf16]: a few steps of the training workload, on random data.
 #include <utility>
 
-#include "harness/engine/families/family.hpp"
+#include "harness/engine/families/stack_name.hpp"
 #include "harness/engine/training/trial.hpp"
 #include "harness/engine/validate/forecaster.hpp"
 #include "harness/support/os/machine.hpp"
@@ -28,26 +28,31 @@ training::Experiment random_experiment(const TrainingProblem& which, std::uint64
                                      .batch = which.batch,
                                      .window = which.window,
                                      .epochs = 1,
-                                     .seed = seed},
+                                     .seed = seed,
+                                     .layers = which.model.layers,
+                                     .bidirectional = which.model.bidirectional},
                                     os::available_memory_bytes());
 }
 
 class Training final : public Case {
  public:
-  explicit Training(TrainingProblem shape) : shape_(std::move(shape)) {}
+  Training(TrainingProblem shape, const StackName& options) : shape_(std::move(shape)) {
+    options.apply_to(*this);
+  }
 
   double flop() const override { return shape_.flop_per_step(); }
   bool runs_in(Mode /*mode*/, DeviceKind /*device*/) const override { return true; }
 
-  /// Those of its layer.
+  /// Those of its layers.
   std::vector<std::string> variants(const Backend& backend) const override {
-    return backend.variants(LayerProblem{shape_.model.cell, shape_.model.series, shape_.model.hidden,
-                                         shape_.batch, shape_.window, true});
+    const StackProblem stack = stack_of(shape_);
+    return backend.variants(is_stack ? Problem(stack) : Problem(LayerProblem(stack)));
   }
 
   void try_on(Backend& backend, const TrialOptions& options, Row& row) override {
     training::Experiment experiment = random_experiment(shape_, options.seed);
-    experiment.problem.precision = options.precision;
+    experiment.problem.precision = precision.value_or(options.precision);
+    experiment.problem.names_precision = precision.has_value();
     experiment.problem.variant = options.variant;
     const training::TrialResult result =
         training::run_trial(backend, options.mode, experiment, options.instruments, row, options.progress);
@@ -57,8 +62,8 @@ class Training final : public Case {
       const double oracle_rmse = experiment.rmse(
           validate::train_oracle(experiment.problem, experiment.scaled, experiment.initial_weights,
                                  experiment.test_targets, options.progress));
-      row.add(
-          validate::check_number("RMSE", *rmse, oracle_rmse, training::rmse_tolerance(options.precision)));
+      row.add(validate::check_number("RMSE", *rmse, oracle_rmse,
+                                     training::rmse_tolerance(experiment.problem.precision)));
     }
     row.losses.clear();
   }
@@ -68,14 +73,25 @@ class Training final : public Case {
 };
 
 std::unique_ptr<Case> read(NameReader& in, DeviceKind /*device*/) {
-  return std::make_unique<Training>(
-      TrainingProblem{{in.choice(kCells), in.size("s"), in.size("h")}, in.size("b"), in.size("w")});
+  TrainingProblem shape{{in.choice(kCells), in.size("s"), in.size("h")}, in.size("b"), in.size("w")};
+  StackName options;
+  while (!in.is_done()) {
+    if (!options.take_from(in)) in.fail("nothing more, or each at most once: l2, bi or a precision");
+  }
+  shape.model.layers = options.layers.value_or(1);
+  shape.model.bidirectional = options.bidirectional;
+  shape.precision = options.precision.value_or(Precision::fp32);
+  return std::make_unique<Training>(shape, options);
 }
 
 }  // namespace
 
 Family training_family() {
-  return {"train", read, {"train/gru,lstm,rnn-tanh,rnn-relu/s1,7/h6/b3/w5", "train/gru/s70/h33,130/b5/w2"}};
+  return {"train",
+          read,
+          {"train/gru,lstm,rnn-tanh,rnn-relu/s1,7/h6/b3/w5", "train/gru/s70/h33,130/b5/w2",
+           "train/gru,lstm,rnn-tanh,rnn-relu/s7/h6/b3/w3/l2/bi", "train/lstm/s7/h6/b3/w2/l2/tf32,fp16,bf16",
+           "train/gru/s5/h130/b3/w2/bi/fp16"}};
 }
 
 }  // namespace warpmark::families

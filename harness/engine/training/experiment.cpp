@@ -31,17 +31,18 @@ void require_enough_steps(const Table& table, const Settings& settings) {
 void require_enough_memory(const Table& table, const Settings& settings, std::uint64_t available) {
   const auto series = static_cast<double>(table.series);
   const double hidden = settings.hidden;
-  const double parameters =
-      gate_count(settings.cell) * hidden * (series + hidden + 2) + series * (hidden + 1);
+  const double width = (settings.bidirectional ? 2 : 1) * hidden;
+  const double terms = series + (settings.layers - 1) * width + settings.layers * (hidden + 2);
+  const double parameters = gate_count(settings.cell) * width * terms + series * (width + 1);
   const double samples = std::max(settings.batch, 64) * (settings.window + 1.0);
   const double schedule = static_cast<double>(settings.epochs) * static_cast<double>(table.steps);
-  const double bytes = 140 * parameters + samples * (48 * series + 180 * hidden + 1024) +
+  const double bytes = 140 * parameters + samples * (48 * series + settings.layers * (180 * width + 1024)) +
                        72 * static_cast<double>(table.values.size()) +
                        schedule * (24 + 160.0 / settings.batch);
   if (bytes > static_cast<double>(available)) {
     throw InputError(fmt::format("this size needs about {} of memory, and {} is available",
                                  format_bytes(bytes), format_bytes(static_cast<double>(available))),
-                     "lower --hidden, --batch, --window or --epochs");
+                     "lower --hidden, --layers, --batch, --window or --epochs");
   }
   if (schedule > std::numeric_limits<std::int32_t>::max() || series > std::numeric_limits<int>::max()) {
     throw InputError("that is over 2^31 samples in all", "lower --epochs");
@@ -73,7 +74,8 @@ Experiment Experiment::plan(const Table& table, const Settings& settings, std::u
                      "give data that varies");
   }
 
-  Experiment experiment{.problem = {.model = {settings.cell, static_cast<int>(table.series), settings.hidden},
+  Experiment experiment{.problem = {.model = {settings.cell, static_cast<int>(table.series), settings.hidden,
+                                              settings.layers, settings.bidirectional},
                                     .batch = settings.batch,
                                     .window = settings.window,
                                     .adam = {.lr = settings.lr},
@@ -94,9 +96,21 @@ Experiment Experiment::plan(const Table& table, const Settings& settings, std::u
   return experiment;
 }
 
-std::string Experiment::name() const {
-  return fmt::format("train/{}/s{}/h{}/b{}/w{}", name_of(problem.model.cell), problem.model.series,
-                     problem.model.hidden, problem.batch, problem.window);
+Experiment Experiment::in(Precision precision) const {
+  Experiment copy = *this;
+  copy.problem.precision = precision;
+  copy.problem.names_precision = precision != Precision::fp32;
+  return copy;
+}
+
+std::string Experiment::name(Precision precision) const {
+  const Model& model = problem.model;
+  std::string text = fmt::format("train/{}/s{}/h{}/b{}/w{}", name_of(model.cell), model.series, model.hidden,
+                                 problem.batch, problem.window);
+  if (model.layers > 1) text += fmt::format("/l{}", model.layers);
+  if (model.bidirectional) text += "/bi";
+  if (precision != Precision::fp32) text += fmt::format("/{}", name_of(precision));
+  return text;
 }
 
 double Experiment::rmse(std::span<const double> predictions) const {

@@ -19,6 +19,8 @@ struct Settings {
   double lr = 1e-3;
   std::uint64_t seed = 0;
   bool shuffle = true;
+  int layers = 1;
+  bool bidirectional = false;
 };
 
 /// A table of series turned into a training problem and a test.
@@ -36,8 +38,13 @@ struct Experiment {
   /// `memory_bytes`.
   static Experiment plan(const Table& table, const Settings& settings, std::uint64_t memory_bytes);
 
-  /// "train/gru/s276/h128/b32/w12".
-  std::string name() const;
+  /// The same, with its products in that precision on every backend. FP32 leaves each backend its own.
+  Experiment in(Precision precision) const;
+
+  /// "train/gru/s276/h128/b32/w12", and "/l2/bi/bf16" where they apply.
+  std::string name() const { return name(problem.names_precision ? problem.precision : Precision::fp32); }
+  /// That of in(precision).
+  std::string name(Precision precision) const;
 
   /// Of scaled predictions, [test targets, series], in the data's units.
   double rmse(std::span<const double> predictions) const;
@@ -46,7 +53,7 @@ struct Experiment {
   double naive_rmse() const;
 };
 
-/// Uniform in ±1/√hidden, drawn in the order of Model::tensors().
+/// Uniform in ±1/√hidden, drawn in the order of Model::all_tensors().
 std::vector<float> random_weights(const Model& model, std::uint64_t seed);
 
 }  // namespace warpmark::training

@@ -8,9 +8,9 @@
 namespace warpmark::training {
 
 /// A row's RMSE may differ from the oracle's by this much, relative, unless rounding is shown to move it
-/// more.
+/// more. In a narrow format it is four roundings: of both operands, in both of a layer's products.
 constexpr double rmse_tolerance(Precision precision) {
-  return precision == Precision::fp32 ? 1e-5 : 4 * 0x1p-11;
+  return precision == Precision::fp32 ? 1e-5 : 4 * (precision == Precision::bf16 ? 0x1p-8 : 0x1p-11);
 }
 
 /// Throws Unsupported if the backend refuses.

@@ -1,4 +1,4 @@
 warpmark_library(validate
-  SOURCES expectation.cpp forecaster.cpp mismatch.cpp
-  PUBLIC core
-  PRIVATE text fmt::fmt oracle)
+  SOURCES expectation.cpp forecaster.cpp mismatch.cpp narrow.cpp
+  PUBLIC core oracle
+  PRIVATE text fmt::fmt)

@@ -11,13 +11,9 @@
 namespace warpmark::validate {
 namespace {
 
-constexpr double kRoundoff = 0x1p-24;  // of FP32
+constexpr double kRoundoff = roundoff_of(Precision::fp32);
 
 constexpr double kTanhInstructionError = 1.2e-5;
-
-double roundoff_of(Precision precision) {
-  return precision == Precision::fp32 ? kRoundoff : precision == Precision::bf16 ? 0x1p-8 : 0x1p-11;
-}
 
 /// In FP32, large enough to cross any kink that rounding could, and a hundredth of the error of TF32, which
 /// must not pass for it. In the narrow formats, a few times the rounding of an operand.
@@ -34,11 +30,6 @@ double result_rounding(const Arithmetic& arithmetic, const Output& output) {
   return roundoff * std::max(1.0, std::sqrt(static_cast<double>(output.parts)) / 2);
 }
 
-struct Size {
-  double norm = 0;
-  double largest = 0;  // NaN leaves it alone; the norm catches that
-};
-
 template <class At>
 Size size_of(std::size_t count, At at) {
   Size size;
@@ -50,52 +41,75 @@ Size size_of(std::size_t count, At at) {
   return size;
 }
 
-Size size_of(const Values& values) {
-  return size_of(values.size(), [&](std::size_t i) { return values[i]; });
-}
-
 template <class T>
-Size distance(std::span<const T> actual, const Values& reference) {
+Size distance_of(std::span<const T> actual, const Values& reference) {
   if (actual.size() != reference.size()) return {std::numeric_limits<double>::quiet_NaN()};
   return size_of(reference.size(), [&](std::size_t i) { return actual[i] - reference[i]; });
 }
 
-Check judge(const Output& reference, Size error, Size allowed) {
-  const Size scale = size_of(reference.values);
-  const double norm = scale.norm > 0 ? scale.norm : 1;  // against a tensor of zeros, errors are absolute
-  const double largest = scale.largest > 0 ? scale.largest : 1;
-  return {reference.name, error.norm / norm, allowed.norm / norm, error.largest / largest,
-          allowed.largest / largest};
+}  // namespace
+
+Size size_of(const Values& values) {
+  return size_of(values.size(), [&](std::size_t i) { return values[i]; });
 }
 
-}  // namespace
+Size distance(const Values& a, const Values& b) { return distance_of(std::span(a), b); }
+
+double sum_rounding(const Arithmetic& arithmetic, const Output& output) {
+  // |x tanh'(x)| <= |tanh(x)|, so one use does not amplify the relative error of the one before, and they
+  // add. The constant covers exp, tanh and division, each good to a few units in the last place.
+  return arithmetic.approximate_tanh * kTanhInstructionError +
+         kRoundoff *
+             (16 + 2 * std::sqrt(static_cast<double>(std::max(arithmetic.longest_sum, output.terms))));
+}
+
+Values floors_of(const std::vector<Output>& reference, const Arithmetic& arithmetic) {
+  std::map<int, double> largest;
+  for (const Output& output : reference) {
+    double& so_far = largest[output.scale_group];
+    if (arithmetic.share_scale) so_far = std::max(so_far, size_of(output.values).largest);
+  }
+  Values floors;
+  for (const Output& output : reference) {
+    // FP32's denormals may be flushed, and FP16's are 2^-24 apart.
+    floors.push_back(
+        std::max<double>(kRoundoff * largest[output.scale_group],
+                         output.storage == Precision::fp16 ? 0x1p-25 : std::numeric_limits<float>::min()));
+  }
+  return floors;
+}
+
+Check Expectation::judge(Size error) const {
+  const Size scale = size_of(values());
+  const double norm = scale.norm > 0 ? scale.norm : 1;  // against a tensor of zeros, errors are absolute
+  const double largest = scale.largest > 0 ? scale.largest : 1;
+  return {name(), error.norm / norm, allowed_.norm / norm, error.largest / largest,
+          allowed_.largest / largest};
+}
 
 int approximate_tanh_uses(const Facts& facts, Cell cell) {
   return std::ranges::count(facts, kApproximateTanh) > 0 ? tanh_uses(cell) : 0;
 }
 
 Check Expectation::check(std::span<const float> actual) const {
-  Check check = judge(reference_, distance(actual, values()), {allowed_norm_, allowed_element_});
+  Check check = judge(distance_of(actual, values()));
   if (const std::size_t columns = reference_.columns;
       !check.passed() && columns > 0 && actual.size() == values().size()) {
     check.detail = describe_mismatch(name(), Checked::all(actual.size() / columns, columns), widen(actual),
-                                     values(), allowed_element_);
+                                     values(), allowed_.largest);
   }
   return check;
 }
 
 Check Expectation::check(std::span<const double> actual) const {
-  return judge(reference_, distance(actual, values()), {allowed_norm_, allowed_element_});
+  return judge(distance_of(actual, values()));
 }
 
 std::vector<Expectation> expect(const Evaluate& evaluate, const std::vector<Values>& inputs,
                                 const Arithmetic& arithmetic) {
   std::vector<Output> reference = evaluate(inputs);
 
-  // |x tanh'(x)| <= |tanh(x)|, so one use does not amplify the relative error of the one before, and they
-  // add.
-  const double tanh_error = arithmetic.approximate_tanh * kTanhInstructionError;
-  const double nudge = nudge_size(arithmetic) + tanh_error;
+  const double nudge = nudge_size(arithmetic) + arithmetic.approximate_tanh * kTanhInstructionError;
   std::vector<Size> moved(reference.size());
   for (const std::uint64_t direction : {1, 2}) {
     for (const double sign : {1, -1}) {  // a kink lies on one side only
@@ -106,37 +120,25 @@ std::vector<Expectation> expect(const Evaluate& evaluate, const std::vector<Valu
       }
       const std::vector<Output> outputs = evaluate(nudged);
       for (std::size_t i = 0; i < moved.size(); ++i) {
-        const Size change = distance(std::span(outputs[i].values), reference[i].values);
+        const Size change = distance(outputs[i].values, reference[i].values);
         moved[i] = {std::max(moved[i].norm, change.norm), std::max(moved[i].largest, change.largest)};
       }
     }
   }
 
-  std::map<int, double> largest;
-  for (const Output& output : reference) {
-    double& so_far = largest[output.scale_group];
-    if (arithmetic.share_scale) so_far = std::max(so_far, size_of(output.values).largest);
-  }
-  // The constant covers exp, tanh and division, each good to a few units in the last place.
-  const double sum_rounding =
-      tanh_error + kRoundoff * (16 + 2 * std::sqrt(static_cast<double>(arithmetic.longest_sum)));
   constexpr double kWorstOverTypical = 4;
-
-  std::vector<Expectation> expectations(reference.size());
+  const Values floors = floors_of(reference, arithmetic);
+  std::vector<Expectation> expectations;
   for (std::size_t i = 0; i < reference.size(); ++i) {
     const Size size = size_of(reference[i].values);
     const Precision storage = reference[i].storage;
-    const double rounding = sum_rounding + result_rounding(arithmetic, reference[i]) +
+    const double rounding = sum_rounding(arithmetic, reference[i]) +
+                            result_rounding(arithmetic, reference[i]) +
                             (storage == Precision::fp32 ? 0 : roundoff_of(storage));
-    // FP32's denormals may be flushed, and FP16's are 2^-24 apart.
-    const double floor =
-        std::max<double>(kRoundoff * largest[reference[i].scale_group],
-                         storage == Precision::fp16 ? 0x1p-25 : std::numeric_limits<float>::min());
     const auto count = static_cast<double>(reference[i].values.size());
-    expectations[i].allowed_norm_ = rounding * size.norm + 2 * moved[i].norm + floor * std::sqrt(count);
-    expectations[i].allowed_element_ =
-        kWorstOverTypical * (rounding * size.largest + moved[i].largest + floor);
-    expectations[i].reference_ = std::move(reference[i]);
+    const Size allowed{rounding * size.norm + 2 * moved[i].norm + floors[i] * std::sqrt(count),
+                       kWorstOverTypical * (rounding * size.largest + moved[i].largest + floors[i])};
+    expectations.emplace_back(std::move(reference[i]), allowed);
   }
   return expectations;
 }

@@ -26,6 +26,8 @@ struct Output {
   std::size_t parts = 1;    // that a framework adds up in the format that it stores: a gradient's time steps
   std::size_t columns = 0;  // if it is a matrix, whose wrong elements a failed check then describes
   Precision storage = Precision::fp32;  // that its elements are rounded to
+  bool is_gradient = false;             // and so jumps where a ReLU's input crosses zero
+  std::size_t terms = 0;                // of its own sums, where that is over Arithmetic::longest_sum
 };
 
 /// The oracle for one problem.
@@ -49,8 +51,26 @@ struct Arithmetic {
   bool rounds_results = false;
 };
 
+/// Of a tensor, or of the difference between two.
+struct Size {
+  double norm = 0;
+  double largest = 0;  // NaN leaves it alone; the norm catches that
+};
+Size size_of(const Values& values);
+Size distance(const Values& a, const Values& b);
+
+/// Half the distance from 1 to the next number.
+constexpr double roundoff_of(Precision precision) {
+  return precision == Precision::fp32 ? 0x1p-24 : precision == Precision::bf16 ? 0x1p-8 : 0x1p-11;
+}
+
+/// The relative error of the FP32 work: the sums, and exp, tanh and division.
+double sum_rounding(const Arithmetic& arithmetic, const Output& output);
+
 class Expectation {
  public:
+  Expectation(Output reference, Size allowed) : reference_(std::move(reference)), allowed_(allowed) {}
+
   const std::string& name() const { return reference_.name; }
   const Values& values() const { return reference_.values; }
 
@@ -58,13 +78,16 @@ class Expectation {
   Check check(std::span<const float> actual) const;
   Check check(std::span<const double> actual) const;
 
- private:
-  friend std::vector<Expectation> expect(const Evaluate&, const std::vector<Values>&, const Arithmetic&);
+  /// For a result whose distance from values() is known.
+  Check judge(Size error) const;
 
+ private:
   Output reference_;
-  double allowed_norm_ = 0;
-  double allowed_element_ = 0;
+  Size allowed_;
 };
+
+/// For each output, the error that any of its elements may have, however small the output is.
+Values floors_of(const std::vector<Output>& reference, const Arithmetic& arithmetic);
 
 /// Calls `evaluate` five times.
 std::vector<Expectation> expect(const Evaluate& evaluate, const std::vector<Values>& inputs,

@@ -5,12 +5,33 @@
 #include <numeric>
 
 #include "harness/engine/validate/cells.hpp"
+#include "harness/engine/validate/narrow.hpp"
 
 namespace warpmark::validate {
 namespace {
 
-oracle::Forecaster oracle_for(const TrainingProblem& p) {
-  return {oracle_cell(p.model.cell), p.model.series, p.model.hidden, p.window};
+oracle::Forecaster oracle_for(const TrainingProblem& p, const oracle::Rounding& rounding = {}) {
+  return {oracle_cell(p.model.cell), p.model.series, p.model.hidden, p.window, p.model.layers,
+          p.model.directions(),      rounding,       p.loss_scale()};
+}
+
+using EvaluateModel = std::function<std::vector<Output>(const oracle::Forecaster& model,
+                                                        const Values& weights, const Values& table)>;
+
+std::vector<Expectation> expect_of(const TrainingProblem& problem, const EvaluateModel& evaluate,
+                                   const Values& weights, const Values& table, std::size_t longest_sum,
+                                   const Facts& facts) {
+  const Arithmetic arithmetic{problem.precision, longest_sum, true,
+                              problem.model.layers * approximate_tanh_uses(facts, problem.model.cell)};
+  if (problem.is_stack() && problem.precision != Precision::fp32) {
+    return expect_narrow(
+        [&](const oracle::Rounding& rounding) {
+          return evaluate(oracle_for(problem, rounding), weights, table);
+        },
+        arithmetic, storage_of(facts), problem.model.cell == Cell::rnn_relu);
+  }
+  return expect([&](const std::vector<Values>& in) { return evaluate(oracle_for(problem), in[0], in[1]); },
+                {weights, table}, arithmetic);
 }
 
 /// A table of only these samples, so that nudging it costs no more than the step does.
@@ -29,7 +50,8 @@ struct Excerpt {
 };
 
 std::size_t longest_forward_sum(const Model& model) {
-  return static_cast<std::size_t>(model.series) + model.hidden;
+  const int inputs = std::max(model.series, model.layers > 1 ? model.directions() * model.hidden : 0);
+  return static_cast<std::size_t>(inputs) + model.hidden;
 }
 
 /// A gate's derivative comes from 1 less its value, of which float32 keeps few digits when the value is
@@ -55,22 +77,22 @@ bool has_saturated(const Model& model, std::span<const float> weights, const Val
 void check_step(const TrainingProblem& problem, const StepEvidence& evidence, std::string_view label,
                 Row& row) {
   const Excerpt batch(problem, problem.targets(evidence.step));
-  const auto tensors = problem.model.tensors();
-  const auto evaluate = [&](const std::vector<Values>& inputs) {
-    const auto [loss, gradient] = oracle_for(problem).gradient(inputs[0], inputs[1], batch.targets);
+  const auto tensors = problem.model.all_tensors();
+  const auto evaluate = [&](const oracle::Forecaster& model, const Values& weights, const Values& table) {
+    const auto [loss, gradient] = model.gradient(weights, table, batch.targets);
     std::vector<Output> outputs{{std::string(label) + " loss", {loss}}};
     for (const TensorInfo& tensor : tensors) {
       const std::span part = tensor.in(std::span(gradient));
-      outputs.push_back(
-          {std::string(label) + " gradient of " + std::string(tensor.name), {part.begin(), part.end()}});
+      outputs.push_back({.name = std::string(label) + " gradient of " + std::string(tensor.name),
+                         .values = {part.begin(), part.end()},
+                         .is_gradient = true});
     }
     return outputs;
   };
   const std::size_t longest_sum = std::max({longest_forward_sum(problem.model), tensors[0].shape[0],
                                             static_cast<std::size_t>(problem.batch) * problem.window});
   const auto expected =
-      expect(evaluate, {widen(evidence.weights), batch.table},
-             {problem.precision, longest_sum, true, approximate_tanh_uses(row.facts, problem.model.cell)});
+      expect_of(problem, evaluate, widen(evidence.weights), batch.table, longest_sum, row.facts);
 
   row.add(expected[0].check(std::span(&evidence.loss, 1)));
   if (evidence.step > 0 && has_saturated(problem.model, evidence.weights, batch.table)) {
@@ -96,13 +118,11 @@ Check check_predictions(const TrainingProblem& problem, std::span<const float> w
     actual.insert(actual.end(), row.begin(), row.end());
   }
   const Excerpt samples(problem, chosen);
-  const auto evaluate = [&](const std::vector<Values>& inputs) {
-    return std::vector<Output>{
-        {"predictions", oracle_for(problem).predict(inputs[0], inputs[1], samples.targets)}};
+  const auto evaluate = [&](const oracle::Forecaster& model, const Values& parameters, const Values& table) {
+    return std::vector<Output>{{"predictions", model.predict(parameters, table, samples.targets)}};
   };
-  return expect(evaluate, {widen(weights), samples.table},
-                {problem.precision, longest_forward_sum(problem.model), false,
-                 approximate_tanh_uses(facts, problem.model.cell)})[0]
+  return expect_of(problem, evaluate, widen(weights), samples.table, longest_forward_sum(problem.model),
+                   facts)[0]
       .check(actual);
 }
 

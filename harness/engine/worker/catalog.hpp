@@ -25,6 +25,12 @@ struct BackendEntry {
   /// Whether its variants may fail or hang, so that the fastest is searched for in a process of its own.
   bool needs_search = false;
   std::vector<KernelTraits> kernels;  // of a plug-in
+  bool takes_stacks = true;
+
+  /// One that stands for a precision, as cudnn-tf32 does, is not asked for another.
+  bool takes(bool is_stack, bool names_precision) const {
+    return (takes_stacks || !is_stack) && (precision == Precision::fp32 || !names_precision);
+  }
 
   bool does(std::string_view family) const {
     return families.empty() || std::ranges::count(families, family) > 0;

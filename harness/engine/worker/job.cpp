@@ -170,7 +170,8 @@ int serve(const OpenSensors& open_sensors, const std::function<void(Assignment&)
   } catch (const Error& error) {
     report(error, error.status());
   } catch (const std::bad_alloc&) {
-    report(InputError("out of memory", "use a smaller size, or free some memory"), ExitStatus::bad_input);
+    const InputError error("out of memory", "use a smaller size, or free some memory");
+    report(error, error.status());
   } catch (const std::exception& error) {
     report(error, ExitStatus::check_failed);
   }

@@ -57,9 +57,10 @@ BackendEntry describe(const fs::path& file, const Placement& placement) {
     description.at("families").get_to(entry.families);
     description.at("modes").get_to(entry.modes);
     description.at("precision").get_to(entry.precision);
+    description.at("takes_stacks").get_to(entry.takes_stacks);
     for (const Json& k : description.at("kernels")) {
       entry.kernels.push_back({k.at(0), k.at(1), k.at(2).get<std::vector<Mode>>(), k.at(3), k.at(4),
-                               Sizes{k.at(5).get<decltype(Sizes::all)>()}});
+                               Sizes{k.at(5).get<decltype(Sizes::all)>()}, k.at(6)});
     }
     if (description.at("emulated")) entry.device = Device::emulator;
   };
@@ -120,11 +121,12 @@ void serve_description(Assignment& assignment) {
   const auto [traits, emulated] = describe_module(assignment.request().at("module").get<std::string>());
   Json kernels = Json::array();
   for (const KernelTraits& k : traits.kernels)
-    kernels.push_back({k.variant, k.family, k.modes, k.precision, k.operation, k.sizes.all});
+    kernels.push_back({k.variant, k.family, k.modes, k.precision, k.operation, k.sizes.all, k.takes_stacks});
   Assignment::send_result({{"kernels", kernels},
                            {"families", traits.families},
                            {"modes", traits.modes},
                            {"precision", traits.precision},
+                           {"takes_stacks", traits.takes_stacks},
                            {"emulated", emulated}});
 }
 

@@ -20,7 +20,7 @@ void measure_offline_jit(Cell cell, Findings& findings) {
 }  // namespace
 
 void make_table(const Experiment& experiment, const worker::Selection& where, const std::vector<Mode>& modes,
-                const Observer& observer, Findings& findings) {
+                const std::vector<Precision>& precisions, const Observer& observer, Findings& findings) {
   TableRun table(experiment, where.placement, observer.progress);
   const auto make = [&](const std::vector<RowRequest>& requests) {
     observer.before(requests);
@@ -32,11 +32,12 @@ void make_table(const Experiment& experiment, const worker::Selection& where, co
       if (result.row.status == Status::passed) observer.on_passed(request, result.weights);
     }
   };
-  make(select_rows(where.chosen(), modes));
+  make(select_rows(where.chosen(), modes, precisions));
 
   // With no GPU, the default run does what it still can for the kernels.
   if (!where.needs_stand_in(findings.rows)) return;
-  make(select_rows({worker::find_backend("emulated")}, modes.empty() ? std::vector{Mode::fused} : modes));
+  make(select_rows({worker::find_backend("emulated")}, modes.empty() ? std::vector{Mode::fused} : modes,
+                   precisions));
   observer.progress("compiling PTX", 0, 0);
   measure_offline_jit(experiment.problem.model.cell, findings);
 }

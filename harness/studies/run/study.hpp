@@ -26,6 +26,6 @@ struct Observer {
 
 /// Adds to `findings` as it goes, so that an interruption loses nothing. No modes means all.
 void make_table(const Experiment& experiment, const worker::Selection& where, const std::vector<Mode>& modes,
-                const Observer& observer, Findings& findings);
+                const std::vector<Precision>& precisions, const Observer& observer, Findings& findings);
 
 }  // namespace warpmark::training

@@ -21,7 +21,7 @@ TableRun::TableRun(const Experiment& experiment, const worker::Placement& placem
     : experiment_(experiment),
       placement_(placement.limited_for(experiment.problem.flop_per_step())),
       progress_(std::move(progress)),
-      search_({experiment.name()}, placement, progress_) {}
+      search_(names_of(experiment), placement, progress_) {}
 
 Progress TableRun::progress_of(const std::string& who) const {
   return [this, who](std::string_view stage, std::size_t done, std::size_t total) {
@@ -38,16 +38,17 @@ TrialResult TableRun::run_untimed_baseline(const Experiment& experiment) const {
 
 TrialResult TableRun::run_timed(RowRequest request) {
   const Progress progress = progress_of(fmt::format("{} {}", request.backend.name, name_of(request.mode)));
+  const Experiment experiment = experiment_.in(request.precision);
   // Choosing among algorithms is no part of a cold start, so other processes do that first.
-  const families::Choice choice = search_.choose(experiment_.name(), request.backend, request.mode);
+  const families::Choice choice = search_.choose(experiment.name(), request.backend, request.mode);
   request.variant = choice.variant;
   std::vector<TrialResult> trials;
   measure::Repeated repeated(placement_.repeats_for(request.backend));
   while (repeated.wants_more()) {
     TrialResult& trial = trials.emplace_back();
     repeated.add([&] {
-      return choice.apply(worker::blank_row(experiment_.name(), request.backend, request.mode), [&] {
-        trial = run_row(experiment_, request, placement_.at(measure::Depth::full), progress);
+      return choice.apply(worker::blank_row(experiment.name(), request.backend, request.mode), [&] {
+        trial = run_row(experiment, request, placement_.at(measure::Depth::full), progress);
         return trial.row;
       });
     });
@@ -65,7 +66,7 @@ TrialResult TableRun::run(const RowRequest& request) {
   if (!row.rmse) return result;
 
   if (!baseline_) baseline_ = run_untimed_baseline(experiment_).row;
-  judge_rmse(row, request.backend.precision);
+  judge_rmse(row, row.problem.precision.value_or(request.backend.precision));
   if (row.backend == "cpu") baseline_ = row;  // without its time, if it has just failed
   if (baseline_->rmse) row.rmse_delta = *row.rmse - *baseline_->rmse;
   if (row.timing && baseline_->timing) row.speedup = baseline_->timing->median_ms / row.timing->median_ms;
@@ -90,8 +91,7 @@ void TableRun::judge_rmse(Row& row, Precision precision) {
     const double drift = (this->*measure_drift)();
     if (kDriftMargin * drift > kWidestRmseTolerance)
       return static_cast<void>(row.facts.insert(kUnstableTraining));
-    // TF32 rounds operands 2^13 times as coarsely as FP32.
-    const double coarseness = precision == Precision::fp32 ? 1 : 0x1p13;
+    const double coarseness = validate::roundoff_of(precision) / validate::roundoff_of(Precision::fp32);
     const double widened = kDriftMargin * std::min(drift * coarseness, 0.01);
     check = validate::check_number("RMSE", *row.rmse, oracle(), std::max(check.tolerance, widened));
   }

@@ -11,9 +11,8 @@ Attempt attempt(const training::Experiment& experiment, const worker::BackendEnt
                 const std::string& variant, const worker::Placement& placement, const Progress& progress) {
   const std::string problem = experiment.name();
   Attempt result{worker::blank_row("soak" + problem.substr(problem.find('/')), backend, plan.mode)};
-  const Json job{{"experiment", training::to_json(experiment)},
+  const Json job{{"experiment", training::to_json(experiment, backend)},
                  {"mode", plan.mode},
-                 {"precision", backend.precision},
                  {"variant", variant},
                  {"steps", plan.steps},
                  {"one_by_one_from", plan.one_by_one_from},
@@ -39,7 +38,6 @@ void serve_soak(worker::Assignment& assignment) {
   using worker::Assignment;
   const Json& job = assignment.request();
   training::Experiment experiment = training::experiment_from_json(job.at("experiment"));
-  experiment.problem.precision = job.at("precision");
   experiment.problem.variant = job.at("variant");
   const Plan plan{job.at("mode"), job.at("steps"), job.at("one_by_one_from")};
   const auto watch = [](Steps steps) { Assignment::send_result(Json::array({steps.first, steps.last})); };

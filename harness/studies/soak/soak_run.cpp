@@ -49,12 +49,13 @@ SoakRun::SoakRun(const training::Experiment& experiment, std::size_t steps,
       steps_(steps),
       placement_(placement.limited_for(experiment.problem.flop_per_step())),
       progress_(std::move(progress)),
-      search_({experiment.name()}, placement, progress_) {}
+      search_(training::names_of(experiment), placement, progress_) {}
 
 void SoakRun::run(const training::RowRequest& request, std::vector<Row>& rows) {
   const worker::BackendEntry& backend = request.backend;
   const bool on_cpu = backend.device == worker::BackendEntry::Device::cpu;
   const bool asynchronous = !on_cpu && request.mode != Mode::sync;
+  experiment_ = experiment_.in(request.precision);
   variant_ = search_.choose(experiment_.name(), backend, request.mode).variant;
   Attempt result = request.mode == Mode::sync
                        ? synchronised(backend)
@@ -89,10 +90,9 @@ Attempt SoakRun::try_plan(const worker::BackendEntry& backend, const Plan& plan,
 
 /// The sync row and every replay in sync mode are the same run, so it is made once.
 const Attempt& SoakRun::synchronised(const worker::BackendEntry& backend) {
-  if (!synchronised_.contains(backend.name)) {
-    synchronised_[backend.name] = try_plan(backend, {Mode::sync, steps_}, "");
-  }
-  return synchronised_.at(backend.name);
+  const std::pair key(backend.name, experiment_.problem.precision);
+  if (!synchronised_.contains(key)) synchronised_[key] = try_plan(backend, {Mode::sync, steps_}, "");
+  return synchronised_.at(key);
 }
 
 /// A fault surfaces at the wait after many steps. If it is repeatable, taking those one by one finds its
@@ -124,7 +124,7 @@ Row SoakRun::report(const Attempt& attempt) const {
   row.metrics["steps_done"] = static_cast<double>(steps_);
   if (!row.timing) return row;
   if (cpu_timing_) row.speedup = cpu_timing_->median_ms / row.timing->median_ms;
-  const auto sync = synchronised_.find(row.backend);
+  const auto sync = synchronised_.find({row.backend, experiment_.problem.precision});
   if (row.mode != name_of(Mode::sync) && sync != synchronised_.end() && sync->second.row.timing) {
     row.metrics["sync_cost"] = sync->second.row.timing->median_ms / row.timing->median_ms;
   }

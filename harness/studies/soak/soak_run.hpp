@@ -23,14 +23,14 @@ class SoakRun {
   void narrow(const training::RowRequest& request, Attempt& failure) const;
   Row report(const Attempt& attempt) const;
 
-  const training::Experiment& experiment_;
+  training::Experiment experiment_;  // in the precision of the row in hand
   std::size_t steps_;
   worker::Placement placement_;
   Progress progress_;
   families::Search search_;
   std::string variant_;  // of the row in hand
   std::optional<Timing> cpu_timing_;
-  std::map<std::string, Attempt> synchronised_;  // by backend
+  std::map<std::pair<std::string, Precision>, Attempt> synchronised_;  // by backend
 };
 
 }  // namespace warpmark::soak
