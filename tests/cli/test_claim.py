@@ -54,6 +54,28 @@ def statements(done):
     return {statement["id"]: statement for statement in done.result["statements"]}
 
 
+def test_a_narrow_row_counts_only_where_a_claim_names_its_precision(claim):
+    rows = result(row("cpu", "eager", 12.0), row("cuda", "graph", 1.0, kind=f"train/{SHAPE}/bf16"))
+    readings = [
+        {"label": label, "rows": ["train/*/cpu/eager", f"train/*{part}/cuda/graph"]}
+        for label, part in [("any", ""), ("narrow", "/bf16")]
+    ]
+    statement = {
+        "id": "s",
+        "text": "It is faster",
+        "measure": "ratio",
+        "field": "ms_per_step",
+        "claimed": 2,
+        "tolerance": None,
+        "readings": readings,
+    }
+    own = {"schema": 1, "title": "Made up", "source": "This test", "statements": [statement]}
+    assert [reading["measured"] for reading in statements(claim(rows, own=own))["s"]["readings"]] == [
+        None,
+        12,
+    ]
+
+
 def test_the_reports_own_figures_reproduce_it(claim):
     soak = {"kind": f"soak/{SHAPE}", "steps": 20000}
     done = claim(

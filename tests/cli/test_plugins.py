@@ -80,6 +80,20 @@ def test_every_tensor_of_a_training_layer_arrives_and_packing_follows_new_data(c
     }
 
 
+def test_a_stack_kernel_gets_lengths_and_final_states_and_cases_that_suit_it(cli, emulated):
+    run = cli("verify", "--plugin", emulated("serial_stack"), "--filter", "eager")
+    passed = [row for row in run.result["rows"] if row["status"] == "passed"]
+    assert run.status == 0, run.stderr
+    assert any("/ragged" in row["name"] for row in passed)
+    assert {"hn", "d_weight_hh_l0_reverse"} < {check["name"] for check in passed[0]["checks"]}
+
+
+def test_a_layer_kernel_is_never_offered_a_stack(cli, emulated):
+    shapes = "rnn/lstm/training/s3/h5/b2/w4/state/scale1,l1,l2,bi,ragged,nobias,fp32"
+    run = cli("verify", "--plugin", emulated("serial_lstm"), "--shape", shapes)
+    assert [row["name"].split("/")[8] for row in run.result["rows"]] == ["scale1"]
+
+
 def test_half_operands_arrive_as_halves_and_prepare_may_refuse(cli, emulated):
     run = cli("verify", "--plugin", emulated("half_gemm"), "--shape", "gemm/bf16/nn,nt/m3/n5/k7/pad1")
     assert [(row["status"], row["reason"]) for row in run.result["rows"]] == [

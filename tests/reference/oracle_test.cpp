@@ -1,5 +1,8 @@
 #include <gmock/gmock.h>
 
+#include <algorithm>
+#include <numeric>
+
 #include "harness/core/random.hpp"
 #include "harness/data/tensors/safetensors.hpp"
 #include "harness/engine/validate/cells.hpp"
@@ -75,6 +78,37 @@ TEST_P(Oracle, GradientMatchesFiniteDifferences) {
       return model.gradient(moved, at("table"), targets(1)).loss;
     };
     EXPECT_NEAR(gradient[i], (loss_at(1e-6) - loss_at(-1e-6)) / 2e-6, 1e-8) << "parameter " << i;
+  }
+}
+
+TEST_P(Oracle, AStacksGradientsMatchFiniteDifferences) {
+  const int projection = model.cell == Cell::lstm ? 2 : 0;
+  const LayerShape shape{model.cell, 2, 3, 3, 4, 2, 2, projection, {2, 4, 1}};
+  const int gates = 3 * gate_count(GetParam()), width = shape.outputs();
+  const int parameters = 2 * gates * (2 + 2 * width) + 4 * (gates * (width + 2) + 3 * projection);
+  Random random(1);
+  std::vector<Values> in;  // as LayerInputs has them
+  for (const int size :
+       {parameters, 4 * 3 * 2, 4 * 3 * width, 4 * 3 * 3, 4 * 3 * 2 * width, 4 * 3 * width, 4 * 3 * 3})
+    std::ranges::generate(in.emplace_back(size), [&] { return random.symmetric(0.8); });
+  const auto run = [&] { return run_layer(shape, {in[0], in[1], in[2], in[3], in[4], in[5], in[6]}); };
+  const auto dot = [](const Values& a, const Values& b) {
+    return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+  };
+
+  const LayerOutputs exact = run();
+  const std::array gradients{exact.d_parameters, exact.dx, exact.dh0, exact.dc0};
+  for (std::size_t tensor = 0; tensor < (model.cell == Cell::lstm ? 4U : 3U); ++tensor) {
+    ASSERT_EQ(gradients[tensor].size(), in[tensor].size());
+    for (std::size_t i = 0; i < in[tensor].size(); ++i) {
+      const auto loss_at = [&, value = in[tensor][i]](double offset) {
+        in[tensor][i] = value + offset;
+        const LayerOutputs out = run();
+        in[tensor][i] = value;
+        return dot(out.y, in[4]) + dot(out.hn, in[5]) + dot(out.cn, in[6]);
+      };
+      EXPECT_NEAR(gradients[tensor][i], (loss_at(1e-6) - loss_at(-1e-6)) / 2e-6, 1e-7) << tensor << ' ' << i;
+    }
   }
 }
 

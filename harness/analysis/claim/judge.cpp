@@ -44,9 +44,23 @@ bool is_release_of(const std::string& framework, const std::string& software) {
                               std::isalnum(static_cast<unsigned char>(framework[software.size()])) == 0);
 }
 
+/// "/bf16" for a model in a narrow format, and else empty. A GEMM's format is as much a part of it as its
+/// sizes.
+std::string narrowing(const ProblemName& problem) {
+  if (problem.family == "gemm" || problem.family == "ceiling" ||
+      problem.precision.value_or(Precision::fp32) == Precision::fp32)
+    return "";
+  return '/' + std::string(name_of(*problem.precision));
+}
+
+std::string model_of(const ProblemName& problem) {
+  const std::string part = narrowing(problem);
+  return std::string(problem.text).erase(problem.text.find(part), part.size());
+}
+
 bool comparable(const Item& a, const Item& b) {
   const bool on_one_gpu = gpu_of(a) == gpu_of(b) && (a.run->source != b.run->source || a.run == b.run);
-  return a.entry->problem.text == b.entry->problem.text && a.run->workload == b.run->workload &&
+  return model_of(a.entry->problem) == model_of(b.entry->problem) && a.run->workload == b.run->workload &&
          a.run->cpu == b.run->cpu && (gpu_of(a).empty() || gpu_of(b).empty() || on_one_gpu);
 }
 
@@ -75,6 +89,8 @@ class Judge {
       const results::Entry& row = *observation.entry;
       const auto is_met = [&](const auto& need) { return field_of(row, need.first) >= need.second; };
       const std::optional<double> value = field_of(row, field);
+      if (pattern.find(narrowing(row.problem)) == std::string::npos)
+        continue;  // it must be asked for by name
       if (value && std::isfinite(*value) && ::fnmatch(pattern.c_str(), row.name.c_str(), 0) == 0 &&
           std::ranges::all_of(statement_.needs, is_met)) {
         figures.push_back({&observation, *value});

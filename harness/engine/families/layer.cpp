@@ -134,9 +134,35 @@ void fit_pass(LayerProblem p, const Accepts& accepts, std::vector<std::string>& 
   }
 }
 
-std::vector<std::string> fit(const KernelTraits& kernel, const Accepts& accepts, Random& /*random*/) {
+/// The first of a few sizes at which it is accepted.
+void fit_stack(const std::string& pass, const std::string& options, const Accepts& accepts,
+               std::vector<std::string>& names) {
+  for (const char* sizes : {"s5/h7/b3/w4", "s16/h16/b8/w4", "s64/h64/b32/w3", "s256/h256/b32/w2"}) {
+    const std::string name = fmt::format("rnn/{}/{}{}", pass, sizes, options);
+    if (accepts(dynamic_cast<const Layers&>(*parse_case(name, DeviceKind::cpu)).problem()))
+      return names.push_back(name);
+  }
+}
+
+/// For each cell and pass, every mix of the options, in the kernel's first precision.
+std::vector<std::string> fit_stacks(Precision precision, const Accepts& accepts) {
+  std::vector<std::string> mixes{fmt::format("/{}", name_of(precision))};
+  for (const char* option : {"/state", "/nobias", "/ragged", "/bi", "/l2"}) {
+    for (std::size_t i = 0, without = mixes.size(); i < without; ++i) mixes.push_back(option + mixes[i]);
+  }
   std::vector<std::string> names;
-  if (kernel.takes_stacks) return names;
+  for (const Cell cell : kCells) {
+    for (const char* pass : {"inference", "training"}) {
+      for (const std::string& mix : mixes)
+        fit_stack(fmt::format("{}/{}", name_of(cell), pass), mix, accepts, names);
+    }
+  }
+  return names;
+}
+
+std::vector<std::string> fit(const KernelTraits& kernel, const Accepts& accepts, Random& /*random*/) {
+  if (kernel.takes_stacks) return fit_stacks(kernel.precision, accepts);
+  std::vector<std::string> names;
   for (const Cell cell : kCells) {
     for (const bool training : {false, true})
       fit_pass({.cell = cell, .training = training, .precision = kernel.precision}, accepts, names);

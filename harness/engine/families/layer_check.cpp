@@ -119,8 +119,11 @@ class Checker {
                                 true, p_.layers * approximate_tanh_uses(evidence_.facts, p_.cell)};
     const std::vector<Values> in = small_inputs();
     if (is_stack_ && p_.precision != Precision::fp32) {
+      // cuDNN adds to a weight's gradient, and so rounds it, each time that the number of live rows changes.
+      Storage storage = storage_of(evidence_.facts);
+      if (storage == Storage::narrow && p_.ragged) storage = Storage::narrow_sums;
       return expect_narrow([&](const oracle::Rounding& rounding) { return evaluate(in, rounding); },
-                           arithmetic, storage_of(evidence_.facts), p_.cell == Cell::rnn_relu);
+                           arithmetic, storage, p_.cell == Cell::rnn_relu);
     }
     return expect([&](const std::vector<Values>& nudged) { return evaluate(nudged, {}); }, in, arithmetic);
   }

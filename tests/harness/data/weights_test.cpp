@@ -129,10 +129,10 @@ TEST_F(Weights, WithMissingOrExtraTensorsAreRefusedByName) {
                 t.erase("head.bias");
               }),
               HasSubstr("lacks head.bias and has \"fc.bias\""));
-  EXPECT_THAT(refusal_after([](Tensors& t) { t["rnn.bias_ih_l1"] = t["head.bias"]; }),
-              HasSubstr("num_layers=1"));
-  EXPECT_THAT(refusal_after([](Tensors& t) { t["rnn.bias_ih_l0_reverse"] = t["head.bias"]; }),
-              HasSubstr("bidirectional"));
+  EXPECT_THAT(refusal_after([](Tensors& t) { t["rnn.weight_ih_l1"] = t["head.bias"]; }),
+              HasSubstr("it would fit --layers 2"));
+  EXPECT_THAT(refusal_after([](Tensors& t) { t["rnn.weight_ih_l0_reverse"] = t["head.bias"]; }),
+              HasSubstr("it would fit --bidirectional"));
 }
 
 TEST_F(Weights, ThatAreNotFiniteAreRefused) {

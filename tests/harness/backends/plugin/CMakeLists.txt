@@ -11,7 +11,7 @@ if(WARPMARK_HAVE_EMULATOR)
   set(examples "${PROJECT_SOURCE_DIR}/docs/examples/plugin")
   foreach(source "${examples}/tiled_gemm.cu" "${examples}/stepwise_gru.cu" "${examples}/softmax.cu"
           "${examples}/layer_norm.cu" half_gemm.cu serial_lstm.cu careless_gemm.cu buggy_gemm.cu fussy_gemm.cu
-          several.cu)
+          several.cu serial_stack.cu)
     cmake_path(GET source STEM name)
     test_plugin(${name}-emulated "${source}")
     warpmark_ptx_only(test_plugin_${name}-emulated 75)
