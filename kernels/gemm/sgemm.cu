@@ -33,8 +33,10 @@ __device__ __forceinline__ void sgemm_tile(const Sgemm& p, int index) {
 }
 
 // Two blocks an SM, so that one computes while the other waits at its barrier. That allows 128 registers.
+// The medium tile has room for a third.
 template <class T, Along A, Along B, int Width>
-__global__ void __launch_bounds__(T::kThreads, 2) sgemm_kernel(Sgemm problem, Split split, Batch batch) {
+__global__ void __launch_bounds__(T::kThreads, std::is_same_v<T, MediumTile>&& Width == 4 ? 3 : 2)
+    sgemm_kernel(Sgemm problem, Split split, Batch batch) {
   sgemm_tile<T, A, B, Width>(
       split.part_of(batch.member(problem, static_cast<int>(blockIdx.z)), static_cast<int>(blockIdx.y)),
       static_cast<int>(blockIdx.x));

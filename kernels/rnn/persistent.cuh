@@ -126,7 +126,7 @@ __global__ void __launch_bounds__(2 * H, 1) persistent_forward(Layer layer) {
     if (!active) continue;
     unit.write_last(h, carry);
 #pragma unroll 1
-    for (int step = unit.length; step < layer.steps; ++step) unit.write_state(step, 0);
+    for (int step = unit.length; step < layer.steps; ++step) unit.pad_forward(step);
   }
 }
 
@@ -145,6 +145,7 @@ __global__ void __launch_bounds__(2 * H, 1) persistent_backward(Layer layer) {
   const auto weights = [&](int gate, int v, int i) -> Float4& {
     return resident[(gate * kVectors + v) * 4 + i];
   };
+  const float* own = own_weights<Cell>(layer);
 #pragma unroll
   for (int gate = 0; gate < kGates; ++gate) {
 #pragma unroll
@@ -153,7 +154,7 @@ __global__ void __launch_bounds__(2 * H, 1) persistent_backward(Layer layer) {
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
         const int offset = (gate * layer.hidden + term(v) + i) * layer.state_stride + first_unit;
-        weights(gate, v, i) = exists ? load(own_weights<Cell>(layer) + offset) : Float4{};
+        weights(gate, v, i) = exists ? load(own + offset) : Float4{};
       }
     }
   }
@@ -182,10 +183,13 @@ __global__ void __launch_bounds__(2 * H, 1) persistent_backward(Layer layer) {
       if (active) unit.backward(step, saved, dh_later + d_output, d_carry, d_recurrent);
       if (step == 0) break;
       if (active) prefetch(step - 1);
+      if (layer.format != Format::fp32) {
+#pragma unroll
+        for (float& value : d_recurrent) value = rounded(value, layer.format);
+      }
       if (collects) {
 #pragma unroll
-        for (int gate = 0; gate < kGates; ++gate)
-          d_gates[step & 1][gate * H + index] = rounded(d_recurrent[gate], layer.format);
+        for (int gate = 0; gate < kGates; ++gate) d_gates[step & 1][gate * H + index] = d_recurrent[gate];
       }
       __syncthreads();
 
@@ -204,7 +208,7 @@ __global__ void __launch_bounds__(2 * H, 1) persistent_backward(Layer layer) {
     if (!active) continue;
     layer.d_carry[unit.at()] = d_carry;
 #pragma unroll 1
-    for (int step = unit.length; step < layer.steps; ++step) unit.write_gradients(step, {}, {});
+    for (int step = unit.length; step < layer.steps; ++step) unit.pad_backward(step);
   }
 }
 

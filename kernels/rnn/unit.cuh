@@ -24,6 +24,7 @@ class Unit {
       : length(layer.lengths != nullptr ? layer.lengths[row] : layer.steps),
         layer_(layer),
         row_(row),
+        sequence_(row * layer.directions + direction()),
         index_(index) {}
 
   __device__ __forceinline__ static int direction() { return static_cast<int>(blockIdx.y); }
@@ -42,7 +43,7 @@ class Unit {
 
   template <int N = 1>
   __device__ __forceinline__ std::ptrdiff_t at(int step = 0) const {
-    return layer_.line(step, row_, direction()) * N * layer_.hidden + index_;
+    return place(step, N * layer_.hidden);
   }
 
   __device__ __forceinline__ float initial_state() const {
@@ -57,16 +58,10 @@ class Unit {
                                            float& carry) const {
     Saved saved;
     const float h = Cell::forward(input, recurrent, carry, saved);
-    write_state(step, h);
+    write_state(step, time(step), h);
     if (layer_.saved != nullptr)
       store_as(Format::fp32, layer_.saved, at<Cell::kSaved>(step), layer_.hidden, saved);
     return h;
-  }
-
-  __device__ __forceinline__ void write_state(int step, float h) const {
-    store_as(layer_.format, layer_.states, state_at(step + 1), h);
-    if (has(layer_.outputs))
-      store_as(layer_.output_format, layer_.outputs.data, place_in(layer_.outputs, time(step)), h);
   }
 
   __device__ __forceinline__ void write_last(float h, float carry) const {
@@ -78,20 +73,17 @@ class Unit {
                                            Gates& d_recurrent) const {
     Gates d_input;
     Cell::backward(saved, dh, d_carry, d_input, d_recurrent);
-    write_gradients(step, d_input, d_recurrent);
+    write_gradients(step, time(step), d_input, d_recurrent);
   }
 
-  __device__ __forceinline__ void write_gradients(int step, const Gates& d_input,
-                                                  const Gates& d_recurrent) const {
-    store_as(layer_.format, layer_.d_input_gates, at<Cell::kGates>(time(step)), layer_.hidden, d_input);
-    if (Cell::kSplitsGradients || layer_.d_state_gates != layer_.d_input_gates)
-      store_as(layer_.format, layer_.d_state_gates, at<Cell::kGates>(step), layer_.hidden, d_recurrent);
-  }
+  // For a step past the length of the row.
+  __device__ __forceinline__ void pad_forward(int step) const { write_state(step, step, 0); }
+  __device__ __forceinline__ void pad_backward(int step) const { write_gradients(step, step, {}, {}); }
 
   // For kernels that do a single step, and so keep the carry in global memory.
 
   __device__ __forceinline__ void forward_once(int step, const Gates& recurrent) const {
-    if (step >= length) return write_state(step, 0);
+    if (step >= length) return pad_forward(step);
     Gates input;
     read_input(step, input);
     float carry = step == 0 ? value_in(layer_.initial_carry) : layer_.carry[at()];
@@ -102,7 +94,7 @@ class Unit {
 
   /// `dh_later` is what comes back through the next step's product, if there is one.
   __device__ __forceinline__ void backward_once(int step, float dh_later) const {
-    if (step >= length) return write_gradients(step, {}, {});
+    if (step >= length) return pad_backward(step);
     Saved saved;
     Gates d_recurrent;
     read(layer_.saved, step, saved);
@@ -116,12 +108,28 @@ class Unit {
   const int length;
 
  private:
-  __device__ __forceinline__ int time(int step) const {
-    return direction() > 0 && step < length ? length - 1 - step : step;
+  __device__ __forceinline__ int time(int step) const { return direction() > 0 ? length - 1 - step : step; }
+  /// Only the last product needs 64 bits.
+  __device__ __forceinline__ std::ptrdiff_t place(int step, int stride) const {
+    return std::ptrdiff_t{step * (layer_.batch * layer_.directions) + sequence_} * stride + index_;
   }
   __device__ __forceinline__ std::ptrdiff_t state_at(int step) const {
-    return layer_.line(step, row_, direction()) * layer_.state_stride + index_;
+    return place(step, layer_.state_stride);
   }
+
+  __device__ __forceinline__ void write_state(int step, int when, float h) const {
+    store_as(layer_.format, layer_.states, state_at(step + 1), h);
+    if (has(layer_.outputs))
+      store_as(layer_.output_format, layer_.outputs.data, place_in(layer_.outputs, when), h);
+  }
+
+  __device__ __forceinline__ void write_gradients(int step, int when, const Gates& d_input,
+                                                  const Gates& d_recurrent) const {
+    store_as(layer_.format, layer_.d_input_gates, at<Cell::kGates>(when), layer_.hidden, d_input);
+    if (Cell::kSplitsGradients || layer_.d_state_gates != layer_.d_input_gates)
+      store_as(layer_.format, layer_.d_state_gates, at<Cell::kGates>(step), layer_.hidden, d_recurrent);
+  }
+
   template <class T>
   __device__ __forceinline__ bool has(const View<T>& view) const {
     return view.data != nullptr && index_ < layer_.units;
@@ -133,7 +141,7 @@ class Unit {
   }
 
   const Layer& layer_;
-  int row_, index_;
+  int row_, sequence_, index_;
 };
 
 /// A grid for each direction.
