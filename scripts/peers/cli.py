@@ -11,10 +11,10 @@ from pathlib import Path
 from types import FrameType
 
 from .errors import InputError, PeerError
-from .reference import Reference
+from .reference import Reference, precision_of
 from .results import Json, Row, result_file, to_text, write_file
 from .rows import make_row
-from .trainer import MODES, Placement
+from .trainer import MODES, PRECISIONS, Placement
 from .worker import Job
 
 
@@ -44,6 +44,9 @@ def _parser() -> argparse.ArgumentParser:
     add("run", type=Path, metavar="RUN.json", help="the result file of `warpmark run`")
     add("--backend", metavar="A,B", help="any of cpu, gpu (default: both)")
     add("--mode", metavar="A,B", help="any of sync, eager, graph (default: all that the framework has)")
+    add("--layers", type=positive, metavar="N", help="recurrent layers; it must match the run")
+    add("--bidirectional", action="store_true", help="both directions; it must match the run")
+    add("--precision", metavar="A,B", help=f"any of {', '.join(PRECISIONS)} (default: those of the run)")
     add("--dtype", choices=["float32", "float64"], default="float32", help="float64 is for PyTorch")
     add("--threads", type=positive, metavar="N", help="CPU threads (default: as many as the run used)")
     add("--device", type=int, default=0, metavar="N", help="which GPU")
@@ -63,6 +66,27 @@ def _chosen(text: str | None, choices: list[str], what: str) -> list[str]:
     return names
 
 
+def _require_same_model(options: argparse.Namespace, reference: Reference) -> None:
+    """The run's oracle RMSE is of its own model, so a row of another could not be validated."""
+    settings = reference.experiment.settings
+    remedy = "give `warpmark run` the same option, or leave it out here"
+    if options.layers not in (None, settings.layers):
+        raise InputError(f"{options.run} is of --layers {settings.layers}, not {options.layers}", remedy)
+    if options.bidirectional and not settings.bidirectional:
+        raise InputError(f"{options.run} is not of a --bidirectional run", remedy)
+
+
+def _precisions(options: argparse.Namespace, reference: Reference) -> list[str]:
+    if options.dtype == "float64":
+        if options.precision not in (None, "fp32"):
+            raise InputError(f"--precision {options.precision} needs float32 weights", "leave out --dtype")
+        return ["fp32"]
+    asked = options.precision
+    if asked is None:
+        asked = ",".join(map(precision_of, reference.file["rows"])) or "fp32"
+    return sorted(set(_chosen(asked, PRECISIONS, "precision")), key=PRECISIONS.index)
+
+
 def _placements(options: argparse.Namespace, reference: Reference) -> list[Placement]:
     modes_of = MODES[options.framework]
     if options.dtype == "float64" and options.framework != "pytorch":
@@ -70,8 +94,9 @@ def _placements(options: argparse.Namespace, reference: Reference) -> list[Place
     modes = _chosen(options.mode, modes_of["gpu"], "mode")
     threads = options.threads or int(reference.file["context"].get("threads", len(os.sched_getaffinity(0))))
     return [
-        Placement(options.framework, device, mode, options.dtype, threads, options.device)
+        Placement(options.framework, device, mode, options.dtype, threads, options.device, precision)
         for device in _chosen(options.backend, list(modes_of), "backend")
+        for precision in _precisions(options, reference)
         for mode in modes_of[device]
         if mode in modes or len(modes_of[device]) == 1
     ]
@@ -93,13 +118,25 @@ def _render(rows: list[Json]) -> str:
     def figure(value: float | None, form: str) -> str:
         return "-" if value is None else form.format(value).replace(".×", "×").rstrip(".")
 
-    lines = [["backend", "mode", "ms/step", "speedup", "cold start", "RMSE", "RMSE delta", "status"]]
+    titles = [
+        "backend",
+        "precision",
+        "mode",
+        "ms/step",
+        "speedup",
+        "cold start",
+        "RMSE",
+        "RMSE delta",
+        "status",
+    ]
+    lines = [titles]
     notes: dict[str, None] = {}
     for row in rows:
         steps = row["metrics"].get("steps_done")
         lines.append(
             [
                 row["backend"],
+                precision_of(row),
                 row["mode"],
                 figure(row["ms_per_step"], "{:#.4g}"),
                 figure(row["speedup"], "{:#.3g}×"),
@@ -111,9 +148,12 @@ def _render(rows: list[Json]) -> str:
         )
         if row["reason"]:
             notes[f"{row['backend']} {row['status']}: {row['reason']}"] = None
+    if all(precision_of(row) == "fp32" for row in rows):
+        lines = [[line[0], *line[2:]] for line in lines]
+    figures = range(lines[0].index("ms/step"), lines[0].index("status"))
     widths = [max(map(len, column)) for column in zip(*lines)]
     table = [
-        "  ".join(c.rjust(w) if 2 <= i < 7 else c.ljust(w) for i, (c, w) in enumerate(zip(line, widths)))
+        "  ".join(c.rjust(w) if i in figures else c.ljust(w) for i, (c, w) in enumerate(zip(line, widths)))
         for line in lines
     ]
     return "\n".join(line.rstrip() for line in [*table, *([""] if notes else []), *notes])
@@ -134,6 +174,7 @@ def _finish(options: argparse.Namespace, reference: Reference, rows: list[Row], 
 
 def _run(options: argparse.Namespace) -> int:
     reference = Reference.load(options.run, options.data, options.init_weights)
+    _require_same_model(options, reference)
     placements = _placements(options, reference)
     _require_writable(options, reference)
     if (load := os.getloadavg()[0]) > 0.75 * (os.cpu_count() or 1):
@@ -143,7 +184,10 @@ def _run(options: argparse.Namespace) -> int:
     rows: list[Row] = []
     try:
         for placement in placements:
-            print(f"{placement.backend} {placement.mode}", file=sys.stderr)
+            print(
+                f"{placement.backend} {placement.precision} {placement.mode}".replace(" fp32", ""),
+                file=sys.stderr,
+            )
             job = Job(reference.experiment, placement, options.soak)
             rows.append(make_row(job, reference, options.time_limit))
     finally:
@@ -151,7 +195,7 @@ def _run(options: argparse.Namespace) -> int:
     statuses = {row.status for row in rows}
     if "failed" in statuses:
         return 1
-    return 3 if "unavailable" in statuses and (options.backend or "passed" not in statuses) else 0
+    return 3 if "passed" not in statuses or ("unavailable" in statuses and options.backend) else 0
 
 
 def main() -> int:

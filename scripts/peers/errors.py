@@ -14,3 +14,7 @@ class InputError(PeerError):
 
 class UnavailableError(PeerError):
     status = 3
+
+
+class UnsupportedError(UnavailableError):
+    """The device is there, but it or the framework cannot do this."""

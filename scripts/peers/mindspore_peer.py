@@ -48,18 +48,34 @@ def _open_device(placement: Placement) -> dict[str, str]:
 
 
 class Forecaster(nn.Cell):
-    def __init__(self, experiment: Experiment) -> None:
+    def __init__(self, experiment: Experiment, precision: str) -> None:
         super().__init__()
-        cell, series, hidden = experiment.settings.cell, experiment.series, experiment.settings.hidden
+        settings = experiment.settings
+        cell, series, hidden = settings.cell, experiment.series, settings.hidden
+        stack = {"num_layers": settings.layers, "bidirectional": settings.bidirectional}
         if cell.startswith("rnn-"):
-            self.rnn = nn.RNN(series, hidden, nonlinearity=cell.removeprefix("rnn-"))
+            self.rnn = nn.RNN(series, hidden, nonlinearity=cell.removeprefix("rnn-"), **stack)
         else:
-            self.rnn = {"gru": nn.GRU, "lstm": nn.LSTM}[cell](series, hidden)
-        self.head = nn.Dense(hidden, series)
+            self.rnn = {"gru": nn.GRU, "lstm": nn.LSTM}[cell](series, hidden, **stack)
+        self.head = nn.Dense(settings.width, series)
+        self.hidden, self.bidirectional, self.is_fp16 = hidden, settings.bidirectional, precision == "fp16"
 
     def construct(self, inputs: Tensor) -> Tensor:
-        outputs, _ = self.rnn(inputs)
-        return self.head(outputs[-1])
+        # The layers cast their weights and states to the type of their input.
+        outputs, _ = self.rnn(inputs.astype(ms.float16) if self.is_fp16 else inputs)
+        states = outputs[-1]
+        if self.bidirectional:
+            states = ops.concat((states[:, : self.hidden], outputs[0][:, self.hidden :]), 1)
+        return self.head(states.astype(ms.float32) if self.is_fp16 else states)
+
+
+class ScaledLoss(nn.Cell):
+    def __init__(self, scale: int) -> None:
+        super().__init__()
+        self.loss, self.scale = nn.MSELoss(), float(scale)
+
+    def construct(self, predictions: Tensor, targets: Tensor) -> Tensor:
+        return self.loss(predictions, targets) * self.scale
 
 
 class Adam(nn.Cell):
@@ -96,18 +112,21 @@ class Adam(nn.Cell):
 
 
 class Step(nn.Cell):
-    def __init__(self, model: Forecaster, experiment: Experiment) -> None:
+    def __init__(self, model: Forecaster, experiment: Experiment, loss_scale: int) -> None:
         super().__init__(auto_prefix=False)
         self.table = Parameter(
             Tensor(experiment.scaled.astype(np.float32)), name="table", requires_grad=False
         )
-        self.loss = nn.WithLossCell(model, nn.MSELoss())
+        self.loss_scale = loss_scale
+        self.loss = nn.WithLossCell(model, nn.MSELoss() if loss_scale == 1 else ScaledLoss(loss_scale))
         self.adam = Adam(ParameterTuple(model.trainable_params()), experiment.settings.lr)
         self.loss_and_gradients = ops.value_and_grad(self.loss, None, self.adam.weights)
 
     def construct(self, input_rows: Tensor, target_rows: Tensor) -> Tensor:
         inputs, targets = ops.gather(self.table, input_rows, 0), ops.gather(self.table, target_rows, 0)
         loss, gradients = self.loss_and_gradients(inputs, targets)
+        if self.loss_scale != 1:
+            loss, gradients = loss / self.loss_scale, [gradient / self.loss_scale for gradient in gradients]
         return ops.depend(loss, self.adam(gradients))
 
 
@@ -115,17 +134,17 @@ class Trainer:
     def __init__(self, experiment: Experiment, placement: Placement) -> None:
         self.facts = _open_device(placement)
         self._experiment = experiment
-        self._model = Forecaster(experiment)
-        self._train = Step(self._model, experiment).set_train()
+        self._model = Forecaster(experiment, placement.precision)
+        self._train = Step(self._model, experiment, experiment.loss_scale(placement.precision)).set_train()
         rows = experiment.sample_rows(experiment.schedule).astype(np.int32)
         self._batches = [(Tensor(batch[:-1]), Tensor(batch[-1])) for batch in rows]
         self._loss = Tensor(0.0, ms.float32)
         self.restart()
 
     def restart(self) -> None:
-        # Its tensors come in PyTorch's order, with PyTorch's gates.
-        for weight, initial in zip(self._train.adam.weights, self._experiment.weights.values()):
-            weight.set_data(Tensor(initial.copy()))
+        # Its tensors have PyTorch's names and gates, but not its order.
+        for weight in self._train.adam.weights:
+            weight.set_data(Tensor(self._experiment.weights[weight.name].copy()))
         self._train.adam.restart()
         self._step = 0
 

@@ -6,15 +6,18 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from .errors import UnavailableError
+from .errors import UnavailableError, UnsupportedError
 from .trainer import Placement
-from .workload import BETA1, BETA2, EPS, Experiment, Indices
+from .workload import BETA1, BETA2, EPS, Experiment, Indices, Settings
+
+HALF_TYPES = {"fp16": torch.float16, "bf16": torch.bfloat16}
 
 
-def recurrent_layer(cell: str, series: int, hidden: int) -> nn.Module:
+def _recurrent_layers(settings: Settings, series: int) -> nn.Module:
+    cell, stack = settings.cell, {"num_layers": settings.layers, "bidirectional": settings.bidirectional}
     if cell.startswith("rnn-"):
-        return nn.RNN(series, hidden, nonlinearity=cell.removeprefix("rnn-"))
-    return {"gru": nn.GRU, "lstm": nn.LSTM}[cell](series, hidden)
+        return nn.RNN(series, settings.hidden, nonlinearity=cell.removeprefix("rnn-"), **stack)
+    return {"gru": nn.GRU, "lstm": nn.LSTM}[cell](series, settings.hidden, **stack)
 
 
 def _open_device(placement: Placement) -> torch.device:
@@ -25,6 +28,11 @@ def _open_device(placement: Placement) -> torch.device:
     if not torch.cuda.is_available() or placement.gpu_index >= torch.cuda.device_count():
         raise UnavailableError(f"PyTorch sees no GPU {placement.gpu_index}", "see `warpmark doctor`")
     torch.cuda.set_device(placement.gpu_index)
+    if placement.precision in ("tf32", "bf16") and torch.cuda.get_device_capability() < (8, 0):
+        raise UnsupportedError(f"this GPU has no {placement.precision}", "it needs sm_80 or later")
+    # PyTorch's defaults allow TF32 in cuDNN, and so in the recurrent layers, but not in the head.
+    if placement.precision == "tf32" and not torch.backends.cudnn.is_available():
+        raise UnsupportedError("PyTorch's recurrent layers get TF32 from cuDNN", "install a build with cuDNN")
     return torch.device("cuda", placement.gpu_index)
 
 
@@ -49,11 +57,13 @@ class Trainer:
         self.facts = _facts(device)
         self.model = nn.ModuleDict(
             {
-                "rnn": recurrent_layer(settings.cell, experiment.series, settings.hidden),
-                "head": nn.Linear(settings.hidden, experiment.series),
+                "rnn": _recurrent_layers(settings, experiment.series),
+                "head": nn.Linear(settings.width, experiment.series),
             }
         ).to(device, dtype)
         self._experiment = experiment
+        self._half_type = HALF_TYPES.get(placement.precision)
+        self._loss_scale = experiment.loss_scale(placement.precision)
         self._table = torch.from_numpy(experiment.scaled).to(device, dtype)
         self._rows = torch.from_numpy(experiment.sample_rows(experiment.schedule)).to(device)
         self._optimiser = torch.optim.Adam(
@@ -97,15 +107,39 @@ class Trainer:
             predictions: ArrayLike = self._forward(self._table[rows[:-1]]).cpu().numpy()
         return predictions
 
+    def _recur_in_16_bits(self, inputs: Tensor) -> tuple[Tensor, Tensor | tuple[Tensor, Tensor]]:
+        """The inputs are cast here because the zero state takes their type and PyTorch picks its kernel by
+        it. With autocast alone, on a CPU, a GRU would keep FP32 states and an FP16 LSTM would fail."""
+        asked, remedy = self._half_type, "try another version of PyTorch or another --precision"
+        try:
+            with torch.autocast(inputs.device.type, asked):
+                outputs, state = self.model["rnn"](inputs.to(asked))
+        except RuntimeError as error:
+            if "not implemented for" in str(error):
+                raise UnsupportedError(f"PyTorch lacks a kernel: {error}", remedy) from error
+            raise
+        if outputs.dtype != asked:  # its wrapper of cuDNN casts to FP16, even if BF16 was asked for
+            raise UnsupportedError(f"autocast ran the layers in {outputs.dtype}, not {asked}", remedy)
+        return outputs, state
+
     def _forward(self, inputs: Tensor) -> Tensor:
-        outputs, _ = self.model["rnn"](inputs)
-        return self.model["head"](outputs[-1])
+        outputs, state = self._recur_in_16_bits(inputs) if self._half_type else self.model["rnn"](inputs)
+        if self._experiment.settings.bidirectional:
+            hidden = state[0] if isinstance(state, tuple) else state
+            final = torch.cat((hidden[-2], hidden[-1]), dim=1)
+        else:
+            final = outputs[-1]
+        return self.model["head"](final.to(inputs.dtype))
 
     def _train_on(self, rows: Tensor) -> None:
         samples = nn.functional.embedding(rows, self._table)  # a gather of whole rows
         self._optimiser.zero_grad(set_to_none=True)
         loss = nn.functional.mse_loss(self._forward(samples[:-1]), samples[-1])
-        loss.backward()
+        if self._loss_scale == 1:
+            loss.backward()
+        else:
+            (loss * self._loss_scale).backward()
+            torch._foreach_div_([weight.grad for weight in self.model.parameters()], self._loss_scale)
         self._optimiser.step()
         self._loss = loss.detach()
 

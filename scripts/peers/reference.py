@@ -11,9 +11,16 @@ from pathlib import Path
 from . import series
 from .errors import InputError
 from .results import SCHEMA, Json, Row
+from .trainer import PRECISIONS
 from .workload import Experiment, Settings, read_weights
 
-RMSE_TOLERANCE = 1e-5
+# rmse_tolerance() of harness/engine/training/trial.hpp. It holds our cudnn rows, which store 16 bits too.
+RMSE_TOLERANCES = {"fp32": 1e-5, "tf32": 4 * 2**-11, "fp16": 4 * 2**-11, "bf16": 4 * 2**-8}
+
+
+def precision_of(row: Json) -> str:
+    """A file gives it only in the row's name."""
+    return next((part for part in row["name"].split("/") if part in PRECISIONS), "fp32")
 
 
 def _read_table(data: Json, path: Path | None) -> series.Table:
@@ -33,7 +40,8 @@ def _read_table(data: Json, path: Path | None) -> series.Table:
 
 def _plan(file: Json, data_path: Path | None) -> Experiment:
     """warpmark reads more kinds of file than the peers do, so the naive RMSE must confirm the reading."""
-    settings = Settings(**{field.name: file["workload"][field.name] for field in fields(Settings)})
+    workload = {"layers": 1, "bidirectional": False, **file["workload"]}  # a file leaves out these defaults
+    settings = Settings(**{field.name: workload[field.name] for field in fields(Settings)})
     table = _read_table(file["data"], data_path)
     for candidate in (table, table.T):
         if candidate.shape == (file["data"]["steps"], file["data"]["series"]):
@@ -68,10 +76,10 @@ class Reference:
             experiment.weights = read_weights(Path(weights), experiment.settings, experiment.series)
         return Reference(file, experiment)
 
-    def judge(self, row: Row, rmse: float) -> None:
+    def judge(self, row: Row, rmse: float, precision: str) -> None:
         """Holds the RMSE to the oracle's, as `warpmark run` did its cpu row, and compares with that row."""
         cpu = next((r for r in self.file["rows"] if (r["backend"], r["status"]) == ("cpu", "passed")), None)
-        tolerance = cpu["checks"][-1]["tolerance"] if cpu else RMSE_TOLERANCE
+        tolerance = max(RMSE_TOLERANCES[precision], cpu["checks"][-1]["tolerance"] if cpu else 0)
         row.rmse = rmse if math.isfinite(rmse) else None
         row.check("RMSE", rmse, self.file["oracle_rmse"], tolerance)
         if cpu and row.rmse is not None:

@@ -87,7 +87,7 @@ def _context(command: str, rows: list[Row]) -> Json:
     }
     for row in rows:
         if row.timing:
-            context.update(row.facts)
+            context.update({key: fact for key, fact in row.facts.items() if key not in ("math", "storage")})
     return context
 
 

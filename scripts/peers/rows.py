@@ -40,9 +40,12 @@ def _run_worker(job: Job, time_limit_s: float) -> Ending:
         "PYTHONPATH": os.pathsep.join(
             filter(None, [str(Path(__file__).parents[1]), os.getenv("PYTHONPATH")])
         ),
-        "NVIDIA_TF32_OVERRIDE": "0",  # cuDNN would use TF32, which our rows do not
+        "NVIDIA_TF32_OVERRIDE": "0",  # cuDNN would use TF32 in FP32 rows too
+        "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE": "0",  # NVIDIA's containers set it, which puts the head in TF32
         "OMP_NUM_THREADS": str(job.placement.threads),
     }
+    if job.placement.precision == "tf32":
+        del environment["NVIDIA_TF32_OVERRIDE"]
     ours, theirs = multiprocessing.Pipe()
     command = [sys.executable, "-c", "import peers.worker; peers.worker.main()", str(theirs.fileno())]
     report, cause = Report(), None
@@ -95,21 +98,24 @@ def make_row(job: Job, reference: Reference, time_limit_s: float) -> Row:
     name = [
         "train" if job.soak_steps is None else "soak",
         experiment.settings.cell + ("/fp64" if placement.dtype == "float64" else ""),
-        experiment.shape_name(),
+        experiment.shape_name() + ("" if placement.precision == "fp32" else f"/{placement.precision}"),
         placement.backend,
         placement.mode,
     ]
+    if refusal := placement.refusal():
+        return Row("/".join(name), placement.backend, placement.mode, "unsupported", refusal)
     ending = _run_worker(job, time_limit_s)
     report = ending.report
     row = Row("/".join(name), placement.backend, placement.mode, facts=report.facts, timing=report.timing)
-    if report.unavailable:
-        row.status, row.reason = "unavailable", report.error
+    if report.refusal:
+        row.status, row.reason = report.refusal, report.error
         return row
     if report.error is None and report.rmse is not None:
         if job.soak_steps is None:
             row.cold_start_ms = report.first_step_done_ms - ending.started_ms
             row.metrics["first_step_ms"] = report.first_step_done_ms - report.imported_ms
-        reference.judge(row, report.rmse)
+        row.facts.update(placement.precision_facts())
+        reference.judge(row, report.rmse, placement.precision)
     else:
         row.fail(" ".join(str(report.error).split())[:400])
     if job.soak_steps is not None:

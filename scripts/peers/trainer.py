@@ -14,6 +14,7 @@ MODES = {
     "pytorch": {"cpu": ["eager"], "gpu": ["eager", "graph"]},
     "mindspore": {"cpu": ["sync", "eager", "graph"], "gpu": ["sync", "eager", "graph"]},
 }
+PRECISIONS = ["fp32", "tf32", "fp16", "bf16"]
 
 
 @dataclass(frozen=True)
@@ -24,10 +25,26 @@ class Placement:
     dtype: str = "float32"
     threads: int = 1
     gpu_index: int = 0
+    precision: str = "fp32"  # of the recurrent layers
 
     @property
     def backend(self) -> str:
         return f"{self.framework}-{self.device}"
+
+    def refusal(self) -> str | None:
+        """Why this row cannot be made on any machine, if that is so."""
+        if (self.device, self.precision) == ("cpu", "tf32"):
+            return "a CPU has no TF32"
+        if self.framework == "mindspore" and self.precision in ("tf32", "bf16"):
+            return "MindSpore's recurrent layers have only FP32 and FP16"
+        if (self.backend, self.precision) == ("mindspore-cpu", "fp16"):
+            return "on a CPU, MindSpore widens FP16 to FP32 before it multiplies"
+        return None
+
+    def precision_facts(self) -> dict[str, str]:
+        if self.precision in ("fp16", "bf16"):
+            return {"math": self.precision, "storage": "16-bit"}
+        return {"math": "tf32"} if self.precision == "tf32" else {}
 
 
 class Trainer(Protocol):

@@ -10,7 +10,7 @@ import sys
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 
-from .errors import UnavailableError
+from .errors import UnavailableError, UnsupportedError
 from .timing import Timing, sample, wall_ms, warm_up
 from .trainer import Placement, Trainer
 from .workload import Experiment
@@ -37,7 +37,7 @@ class Report:
     timing: Timing | None = None
     rmse: float | None = None
     error: str | None = None
-    unavailable: bool = False
+    refusal: str | None = None  # the status of a row that could not run
     finished: bool = False
 
 
@@ -110,6 +110,7 @@ def main() -> None:
             worker.soak(job.soak_steps)
     except Exception as error:  # a framework raises what it likes
         report.error = str(error).strip() or type(error).__name__
-        report.unavailable = isinstance(error, UnavailableError)
+        if isinstance(error, UnavailableError):
+            report.refusal = "unsupported" if isinstance(error, UnsupportedError) else "unavailable"
     report.finished = True
     parent.send(report)

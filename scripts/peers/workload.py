@@ -30,19 +30,26 @@ class Settings:
     lr: float = 1e-3
     seed: int = 0
     shuffle: bool = True
+    layers: int = 1
+    bidirectional: bool = False
+
+    @property
+    def width(self) -> int:
+        """Of a layer's output."""
+        return self.hidden * (2 if self.bidirectional else 1)
 
 
 def tensor_shapes(settings: Settings, series: int) -> dict[str, tuple[int, ...]]:
     """In the order of the flat parameter vector."""
     gates = GATES[settings.cell] * settings.hidden
-    return {
-        "rnn.weight_ih_l0": (gates, series),
-        "rnn.weight_hh_l0": (gates, settings.hidden),
-        "rnn.bias_ih_l0": (gates,),
-        "rnn.bias_hh_l0": (gates,),
-        "head.weight": (series, settings.hidden),
-        "head.bias": (series,),
-    }
+    shapes: dict[str, tuple[int, ...]] = {}
+    for layer in range(settings.layers):
+        for suffix in [f"l{layer}", f"l{layer}_reverse"][: 1 + settings.bidirectional]:
+            shapes[f"rnn.weight_ih_{suffix}"] = (gates, settings.width if layer else series)
+            shapes[f"rnn.weight_hh_{suffix}"] = (gates, settings.hidden)
+            shapes[f"rnn.bias_ih_{suffix}"] = (gates,)
+            shapes[f"rnn.bias_hh_{suffix}"] = (gates,)
+    return {**shapes, "head.weight": (series, settings.width), "head.bias": (series,)}
 
 
 def random_weights(settings: Settings, series: int) -> Weights:
@@ -109,7 +116,14 @@ class Experiment:
         return int(self.scaled.shape[1])
 
     def shape_name(self) -> str:
-        return f"s{self.series}/h{self.settings.hidden}/b{self.settings.batch}/w{self.settings.window}"
+        s = self.settings
+        stack = (f"/l{s.layers}" if s.layers > 1 else "") + ("/bi" if s.bidirectional else "")
+        return f"s{self.series}/h{s.hidden}/b{s.batch}/w{s.window}{stack}"
+
+    def loss_scale(self, precision: str) -> int:
+        """TrainingProblem::loss_scale(): a power of two that lifts gradients into FP16's normal range."""
+        terms = min(self.settings.batch * self.series, 2**14)
+        return 1 << (terms - 1).bit_length() if precision == "fp16" else 1
 
     def sample_rows(self, targets: Indices) -> Indices:
         """[..., batch] targets to [..., window + 1, batch] rows: the inputs in order, then the target."""

@@ -53,9 +53,9 @@ def mindspore():
 def record(cli, small_csv, tmp_path):
     """Makes run.json, which a peer then repeats."""
 
-    def run(*arguments, data=small_csv):
+    def run(*arguments, data=small_csv, status=0):
         done = cli("run", "--backend", "cpu", *SMALL, *(["--data", data] if data else []), *arguments)
-        assert done.status == 0, done.stderr
+        assert done.status == status, done.stderr
         (tmp_path / "run.json").write_text(json.dumps(done.result))
         return done.result
 
@@ -109,6 +109,72 @@ def test_pytorch_starts_from_the_runs_weights_and_its_rows_join_ours(pytorch, re
     assert joined["measured"] == theirs["speedup"]
 
 
+@pytest.mark.parametrize(
+    ("cell", "stack"), [("lstm", ["--layers", "2", "--bidirectional"]), ("rnn-tanh", ["--layers", "3"])]
+)
+def test_pytorch_in_float64_meets_the_oracle_of_a_deep_model(pytorch, record, peer, cell, stack):
+    run = record("--cell", cell, *stack)
+    done, result = peer(pytorch, "pytorch", "--backend", "cpu", "--dtype", "float64", *stack)
+    assert done.returncode == 0, done.stderr
+    assert result["rows"][0]["rmse"] == pytest.approx(run["oracle_rmse"], rel=1e-12)
+
+
+def test_pytorch_has_a_row_for_each_precision_of_the_run(pytorch, record, peer):
+    run = record("--layers", 2, "--bidirectional", "--backend", "cuda", "--precision", "tf32,bf16", status=3)
+    done, result = peer(pytorch, "pytorch", "--backend", "cpu")
+    problem = run["rows"][0]["name"].removesuffix("/cpu/eager")
+    names = [f"{problem}{suffix}/pytorch-cpu/eager" for suffix in ("", "/tf32", "/bf16")]
+    assert (done.returncode, [row["name"] for row in result["rows"]]) == (0, names), done.stderr
+    assert result["workload"] == run["workload"]
+    fp32, tf32, bf16 = result["rows"]
+    assert (tf32["status"], tf32["reason"]) == ("unsupported", "a CPU has no TF32")
+    assert (bf16["facts"]["math"], bf16["facts"]["storage"]) == ("bf16", "16-bit")
+    assert [row["checks"][0]["tolerance"] for row in (fp32, bf16)] == [1e-5, 4 * 2**-8]
+    assert not {"math", "storage"} & {*fp32["facts"], *tf32["facts"], *result["context"]}
+
+
+def test_pytorch_runs_every_cell_in_16_bits_and_the_rest_in_fp32(pytorch, root):
+    program = """
+import json, torch
+from peers import errors, pytorch_peer, splitmix, trainer, workload
+from torch.utils._python_dispatch import TorchDispatchMode
+
+class Products(TorchDispatchMode):
+    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+        if str(operation).split(".")[1] in ("mm", "addmm", "mkldnn_rnn_layer", "mkldnn_rnn_layer_backward"):
+            seen.append(str(arguments[1].dtype))
+        return operation(*arguments, **(options or {}))
+
+table, found = splitmix.Random(0).unit(90).reshape(30, 3), []
+for cell in workload.GATES:
+    settings = workload.Settings(cell, hidden=4, batch=4, window=2, layers=2, bidirectional=True)
+    experiment, gradients = workload.Experiment.plan(table, settings), {}
+    for precision in ("fp32", "fp16", "bf16"):
+        peer, seen = pytorch_peer.Trainer(experiment, trainer.Placement("pytorch", precision=precision)), []
+        with Products():
+            peer.step()
+        gradients[precision] = torch.cat([weight.grad.flatten() for weight in peer.model.parameters()])
+        error = (gradients[precision] - gradients["fp32"]).norm() / gradients["fp32"].norm()
+        found.append([precision, seen, error.item()])
+
+# What autocast does to a BF16 layer that goes to cuDNN.
+peer.model["rnn"].register_forward_hook(lambda layer, inputs, outputs: [part.half() for part in outputs])
+try:
+    peer.step()
+except errors.UnsupportedError as error:
+    print(json.dumps([found, str(error)]))
+"""
+    found, refusal = json.loads(subprocess.check_output([pytorch, "-c", program], cwd=root / "scripts"))
+    formats = {"fp16": ("torch.float16", 4 * 2**-11), "bf16": ("torch.bfloat16", 4 * 2**-8)}
+    narrow = [(*formats[precision], *rest) for precision, *rest in found if precision != "fp32"]
+    assert len(narrow) == 8
+    for dtype, limit, products, gradient_error in narrow:
+        assert set(products) == {dtype, "torch.float32"}
+        assert products.count("torch.float32") == 3  # the head's: its output and two gradients
+        assert 0 < gradient_error <= limit  # Adam would hide a loss scale that was not undone
+    assert "in torch.float16, not torch.bfloat16" in refusal
+
+
 def test_the_step_that_pytorch_would_capture_trains_as_the_eager_one(pytorch, root):
     program = """
 from peers import pytorch_peer, splitmix, trainer, workload
@@ -129,9 +195,62 @@ def test_mindspore_follows_our_adam_in_both_of_its_modes(mindspore, record, peer
     assert [row["status"] for row in result["rows"]] == ["passed", "passed"], done.stderr
 
 
-def test_a_peer_that_misses_the_oracle_gets_no_time(fake, record, peer):
+def test_mindspore_trains_a_deep_model_and_refuses_the_formats_that_it_lacks(mindspore, record, peer):
+    record("--cell", "lstm", "--layers", 2, "--bidirectional")
+    options = ["--backend", "cpu", "--mode", "graph", "--precision", "fp32,tf32,fp16,bf16"]
+    done, result = peer(mindspore, "mindspore", *options)
+    assert [row["status"] for row in result["rows"]] == ["passed", *["unsupported"] * 3], done.stderr
+
+
+@pytest.mark.parametrize("mode", ["eager", "graph"])
+def test_the_fp16_step_of_mindspores_gpu_rows_undoes_its_loss_scale(mindspore, root, tmp_path, mode):
+    program = """
+import sys, numpy
+from peers import mindspore_peer, splitmix, trainer, workload
+settings = workload.Settings(hidden=4, batch=4, window=2, bidirectional=True)
+experiment = workload.Experiment.plan(splitmix.Random(0).unit(90).reshape(30, 3), settings)
+means = []
+for precision in ("fp32", "fp16"):
+    placement = trainer.Placement("mindspore", mode=sys.argv[1], precision=precision)
+    peer = mindspore_peer.Trainer(experiment, placement)
+    peer.step()
+    print(peer.wait())
+    means.append(numpy.concatenate([mean.asnumpy().ravel() for mean in peer._train.adam.means]))
+print(numpy.linalg.norm(means[1] - means[0]) / numpy.linalg.norm(means[0]))
+"""
+    env = {**os.environ, "PYTHONPATH": str(root / "scripts")}
+    output = subprocess.check_output([mindspore, "-c", program, mode], cwd=tmp_path, env=env)
+    fp32_loss, fp16_loss, gradient_error = map(float, output.split())
+    assert fp16_loss == pytest.approx(fp32_loss, rel=4 * 2**-11)
+    assert 0 < gradient_error <= 4 * 2**-11
+
+
+def test_a_peer_repeats_a_run_of_the_last_release(pytorch, peer, root, tmp_path):
+    for name in ("run.json", "series.csv"):
+        shutil.copy(root / "tests/fixtures/released" / name, tmp_path)
+    done, result = peer(pytorch, "pytorch", "--backend", "cpu")
+    rows = [(row["name"], row["status"]) for row in result["rows"]]
+    assert rows == [("train/gru/s3/h4/b8/w3/pytorch-cpu/eager", "passed")], done.stderr
+
+
+def test_tf32_is_allowed_only_in_its_own_rows(fake, record, peer):
     record()
-    done, result = peer(fake[0], "pytorch", "--backend", "cpu", script=fake[1])
+    options = ["--backend", "gpu", "--mode", "eager", "--precision", "fp32,tf32,fp16", "--soak", "1000"]
+    fault = "raise RuntimeError(os.getenv('NVIDIA_TF32_OVERRIDE', 'unset'))"
+    _, result = peer(fake[0], "pytorch", *options, script=fake[1], FAULT=fault, NVIDIA_TF32_OVERRIDE="0")
+    assert [row["reason"] for row in result["rows"]] == ["0", "unset", "0"]
+
+
+def test_a_peer_with_no_row_that_it_supports_exits_as_unavailable(fake, record, peer):
+    record()
+    done, result = peer(fake[0], "pytorch", "--backend", "cpu", "--precision", "tf32", script=fake[1])
+    assert (done.returncode, [row["status"] for row in result["rows"]]) == (3, ["unsupported"])
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+def test_a_peer_that_misses_the_oracle_gets_no_time(fake, record, peer, precision):
+    record()
+    done, result = peer(fake[0], "pytorch", "--backend", "cpu", "--precision", precision, script=fake[1])
     (row,) = result["rows"]
     assert (done.returncode, row["ms_per_step"], result["benchmarks"]) == (1, None, [])
     assert "from the oracle's" in row["reason"]
@@ -183,5 +302,9 @@ def test_bad_input_is_refused_before_any_work(fake, record, peer, small_csv):
     record()
     assert "would overwrite the input" in refusal("--json", "run.json")
     assert "there is no mode 'sync'" in refusal("--mode", "sync")
+    assert "there is no precision 'fp8'" in refusal("--precision", "fp8")
+    assert "leave out --dtype" in refusal("--precision", "bf16", "--dtype", "float64")
+    assert "is of --layers 1, not 2" in refusal("--layers", "2")
+    assert "is not of a --bidirectional run" in refusal("--bidirectional")
     small_csv.write_text("1,2\n")
     assert "is not the file that the run read" in refusal()
