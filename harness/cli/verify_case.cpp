@@ -1,8 +1,8 @@
 #include "harness/cli/verify_case.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "harness/cli/progress.hpp"
@@ -10,12 +10,15 @@
 #include "harness/results/result_file.hpp"
 #include "harness/studies/dumps/diagnosis.hpp"
 #include "harness/support/os/interrupt.hpp"
+#include "harness/support/text/phrases.hpp"
+#include "harness/support/text/strings.hpp"
 #include "harness/support/text/terminal.hpp"
 
 namespace warpmark::cli {
 namespace {
 
-dumps::Diagnosis diagnose_file(const std::string& file, const std::vector<std::string>& assumed) {
+dumps::Diagnosis diagnose_file(const std::string& file, const std::vector<std::string>& assumed,
+                               const std::function<void(const dumps::Diagnosis&)>& on_verdict) {
   ProgressLine line;
   const Progress progress = [&](std::string_view stage, std::size_t done, std::size_t total) {
     os::throw_if_interrupted();
@@ -23,42 +26,67 @@ dumps::Diagnosis diagnose_file(const std::string& file, const std::vector<std::s
   };
   data::Tensors tensors = data::read_safetensors(file);
   try {
-    return dumps::diagnose(std::move(tensors), assumed, progress);
+    return dumps::diagnose(std::move(tensors), assumed, progress, [&](const dumps::Diagnosis& verdict) {
+      line.clear();
+      on_verdict(verdict);
+    });
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", file, error.what()), {});
   }
 }
 
-std::string render_table(const dumps::Diagnosis& diagnosis) {
+std::string render_table(const std::vector<Check>& checks) {
   using enum TextTable::Align;
-  std::vector<TextTable::Column> columns{
-      {"tensor"}, {"error", right}, {"tolerance", right}, {"worst element", right}, {"status"}};
-  if (diagnosis.cause) columns.push_back({"error, given the cause", right});
-  TextTable table(columns);
+  TextTable table({{"tensor"}, {"error", right}, {"tolerance", right}, {"worst element", right}, {"status"}});
   const auto figure = [](double value) { return fmt::format("{:.1e}", value); };
-  for (std::size_t i = 0; i < diagnosis.checks.size(); ++i) {
-    const Check& check = diagnosis.checks[i];
-    std::vector<std::string> cells{check.name, figure(check.error), figure(check.tolerance),
-                                   figure(check.worst_error), check.passed() ? "passed" : "failed"};
-    if (diagnosis.cause) cells.push_back(figure(diagnosis.cause->checks[i].error));
-    table.add_row(cells);
+  for (const Check& check : checks) {
+    table.add_row({check.name, figure(check.error), figure(check.tolerance), figure(check.worst_error),
+                   check.passed() ? "passed" : "failed"});
   }
   return table.render();
 }
 
-std::string render_verdict(const dumps::Diagnosis& diagnosis, const Row& row) {
-  if (row.status == Status::passed) return "These all agree with the float64 oracle.\n";
-  if (!diagnosis.cause) return wrap("Cause  ", "not found: " + diagnosis.doubt);
+std::string render_verdict(const dumps::Diagnosis& diagnosis) {
+  const std::vector<Check>& checks = diagnosis.checks;
+  if (const auto wrong = std::ssize(checks) - std::ranges::count(checks, true, &Check::passed); wrong > 0) {
+    return fmt::format("Disagreement with the float64 oracle in {} of {}.\n", wrong,
+                       count_of(checks.size(), "tensor"));
+  }
+  std::string text =
+      diagnosis.unchecked_gradients.empty()
+          ? "These all agree with the float64 oracle.\n"
+          : wrap("", "The tensors in the table pass, but what may be gradients went unchecked: " +
+                         some_of(diagnosis.unchecked_gradients) +
+                         ". The gradient of a recurrent network's tensor NAME is checked if it "
+                         "is called NAME.grad.");
+  if (const Check& widest = *std::ranges::max_element(checks, {}, &Check::tolerance);
+      widest.tolerance > 0.1) {
+    text +=
+        wrap("", fmt::format("Rounding alone can move {} by {:.0f}%, so a mistake could hide there. A dump "
+                             "in FP32 shows more.",
+                             widest.name, 100 * widest.tolerance));
+  }
+  return text;
+}
+
+std::string render_cause(const dumps::Cause& cause, const Row& row) {
   std::string text;
-  for (const std::string& clause : diagnosis.cause->clauses)
-    text += wrap(text.empty() ? "Cause  " : "and    ", clause);
-  if (diagnosis.cause->is_by_size_alone)
+  for (const std::string& clause : cause.clauses) {
+    text += row.status == Status::passed ? wrap("warning: ", clause)
+            : text.empty()               ? wrap("Cause  ", (cause.is_found ? "" : "not found: ") + clause)
+                                         : wrap(cause.is_found ? "and    " : "       ", clause);
+  }
+  if (cause.is_by_size_alone)
     text +=
         wrap("or     ", "an input differs that little, as weights do if dumped after the optimiser's step");
-  if (!row.facts.contains("assume")) return text;
-  const std::string& words = row.facts.at("assume");
-  return text + (words.empty() ? "It passes without --assume.\n"
-                               : "If that is meant, it passes with --assume " + words + '\n');
+  if (!cause.checks.empty()) {
+    text += fmt::format("Allowing for that, the largest error is {:.1e}.\n",
+                        std::ranges::max(cause.checks, {}, &Check::error).error);
+  }
+  if (!cause.assume) return text;
+  return text + (cause.assume->empty()
+                     ? "It passes without --assume.\n"
+                     : "If that is meant, it passes with --assume " + row.fact("assume") + '\n');
 }
 
 }  // namespace
@@ -70,10 +98,14 @@ ExitStatus verify_dumps(const std::vector<std::string>& files, const std::vector
   std::vector<Row> rows;
   const auto work = [&] {
     for (const std::string& file : files) {
-      const dumps::Diagnosis diagnosis = diagnose_file(file, assumed);
-      const Row& row = rows.emplace_back(dumps::row_for(file, diagnosis));
-      output.print((rows.size() > 1 ? "\n" : "") + wrap("Case   ", file + ": " + row.facts.at("reading")) +
-                   '\n' + render_table(diagnosis) + '\n' + render_verdict(diagnosis, row));
+      // The row is kept at once, so that a search which is interrupted loses no verdict.
+      const dumps::Diagnosis diagnosis = diagnose_file(file, assumed, [&](const dumps::Diagnosis& verdict) {
+        const Row& row = rows.emplace_back(dumps::row_for(file, verdict));
+        output.print((rows.size() > 1 ? "\n" : "") + wrap("Case   ", file + ": " + row.fact("reading")) +
+                     '\n' + render_table(verdict.checks) + '\n' + render_verdict(verdict));
+      });
+      const Row& row = rows.back() = dumps::row_for(file, diagnosis);
+      output.print(render_cause(diagnosis.cause, row));
       if (row.facts.contains("unused"))
         output.print(
             wrap("", "Neither used nor checked, for want of a known name: " + row.facts.at("unused")));

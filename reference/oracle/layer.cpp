@@ -8,7 +8,16 @@ namespace {
 
 using Array = Eigen::Array<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
-Array sigmoid(const Array& x) { return 1 / (1 + (-x).exp()); }
+Array sigmoid(const Array& x, double hard_slope) {
+  if (hard_slope > 0) return (hard_slope * x + 0.5).max(0).min(1);
+  return 1 / (1 + (-x).exp());
+}
+
+/// At the point where the sigmoid is `y`.
+Array sigmoid_derivative(const Array& y, double hard_slope) {
+  if (hard_slope > 0) return hard_slope * (y > 0 && y < 1).cast<double>();
+  return y * (1 - y);
+}
 
 Matrix side_by_side(std::initializer_list<Array> blocks) {
   const Eigen::Index width = blocks.begin()->cols();
@@ -19,7 +28,7 @@ Matrix side_by_side(std::initializer_list<Array> blocks) {
 
 /// With x = W_ih input + b_ih and s = W_hh h + b_hh, each a block of columns for every gate.
 Layer::Step cell_forward(Cell cell, const Matrix& input_gates, const Linear& recurrent, const State& before,
-                         const Rounding& rounding) {
+                         const Rounding& rounding, double hard_slope) {
   const auto product = [&](const Matrix& state) {
     return rounded(rounding.stored, recurrent(rounded(rounding.operands, state)));
   };
@@ -29,7 +38,7 @@ Layer::Step cell_forward(Cell cell, const Matrix& input_gates, const Linear& rec
   const Matrix state_gates = product(before.h);
   const auto x = [&](int gate) -> Array { return input_gates.middleCols(gate * units, units); };
   const auto s = [&](int gate) -> Array { return state_gates.middleCols(gate * units, units); };
-  const auto gate = [&](int index) { return kept(sigmoid(kept(x(index) + s(index)))); };
+  const auto gate = [&](int index) { return kept(sigmoid(kept(x(index) + s(index)), hard_slope)); };
   if (cell == Cell::gru) {
     const Array r = gate(0), z = gate(1);
     const Array n = kept(kept(x(2) + r * s(2)).tanh());
@@ -56,23 +65,24 @@ struct CellGradient {
   Matrix reset_state, reset_state_gates;  // of gru_reset_first's second product: its input, and its gradient
 };
 
-CellGradient cell_backward(Cell cell, const Linear& recurrent, const Layer::Step& step,
-                           const State& d_after) {
+CellGradient cell_backward(Cell cell, const Linear& recurrent, const Layer::Step& step, const State& d_after,
+                           double hard_slope) {
+  const auto slope = [&](const Array& gate) { return sigmoid_derivative(gate, hard_slope); };
   const Array dh = d_after.h;
   const Matrix zero = Matrix::Zero(dh.rows(), dh.cols());
   if (cell == Cell::gru) {
     const Array r = step.gates[0], z = step.gates[1], n = step.gates[2], s_n = step.gates[3];
     const Array dn = dh * (1 - z) * (1 - n * n);
-    const Array dz = dh * (step.before.h.array() - n) * z * (1 - z);
-    const Array dr = dn * s_n * r * (1 - r);
+    const Array dz = dh * (step.before.h.array() - n) * slope(z);
+    const Array dr = dn * s_n * slope(r);
     return {side_by_side({dr, dz, dn}), side_by_side({dr, dz, dn * r}), {dh * z, zero}};
   }
   if (cell == Cell::gru_reset_first) {
     const Array r = step.gates[0], z = step.gates[1], n = step.gates[2], h = step.before.h;
     const Array dn = dh * (1 - z) * (1 - n * n);
-    const Array dz = dh * (h - n) * z * (1 - z);
+    const Array dz = dh * (h - n) * slope(z);
     const Array d_rh = dn.matrix() * recurrent.weight.bottomRows(h.cols());
-    const Array dr = d_rh * h * r * (1 - r);
+    const Array dr = d_rh * h * slope(r);
     return {side_by_side({dr, dz, dn}),
             side_by_side({dr, dz, zero}),
             {dh * z + d_rh * r, zero},
@@ -83,8 +93,8 @@ CellGradient cell_backward(Cell cell, const Linear& recurrent, const Layer::Step
     const Array i = step.gates[0], f = step.gates[1], g = step.gates[2], o = step.gates[3];
     const Array tanh_c = step.after.c.array().tanh();
     const Array dc = d_after.c.array() + dh * o * (1 - tanh_c * tanh_c);
-    const Matrix da = side_by_side({dc * g * i * (1 - i), dc * step.before.c.array() * f * (1 - f),
-                                    dc * i * (1 - g * g), dh * tanh_c * o * (1 - o)});
+    const Matrix da = side_by_side({dc * g * slope(i), dc * step.before.c.array() * slope(f),
+                                    dc * i * (1 - g * g), dh * tanh_c * slope(o)});
     return {da, da, {Matrix::Zero(dh.rows(), step.before.h.cols()), dc * f}};
   }
   const Array h = step.after.h;
@@ -165,7 +175,8 @@ std::vector<Layer::Step> Layer::forward(const Sequence& x, const State& initial)
     const std::size_t t = reverse ? x.size() - 1 - i : i;
     const Matrix input_gates =
         rounded(rounding.stored, parameters.input(rounded(rounding.operands, live_rows(x[t], t))));
-    Step& step = steps[t] = cell_forward(cell, input_gates, parameters.recurrent, *before, rounding);
+    Step& step = steps[t] =
+        cell_forward(cell, input_gates, parameters.recurrent, *before, rounding, hard_slope);
     if (parameters.projection.size() > 0) {
       step.unprojected = rounded(rounding.operands, step.after.h);
       step.after.h = rounded(rounding.stored, step.unprojected * parameters.projection.transpose());
@@ -194,7 +205,7 @@ Layer::Gradient Layer::backward(const Sequence& x, const std::vector<Step>& step
       gradient.parameters.projection.noalias() += dh.transpose() * steps[t].unprojected;
       d_after.h = kept(dh * projection);
     }
-    const CellGradient d = cell_backward(cell, recurrent, steps[t], d_after);
+    const CellGradient d = cell_backward(cell, recurrent, steps[t], d_after, hard_slope);
     const Matrix d_state_gates = operand(d.state_gates);
     gradient.input_gates[t] = operand(d.input_gates);
     gradient.parameters.input.add_gradient(operand(live_rows(x[t], t)), gradient.input_gates[t]);

@@ -50,6 +50,7 @@ struct Layer {
   bool reverse = false;
   std::vector<int> lengths;  // empty if every row has every step
   Rounding rounding;
+  double hard_slope = 0;  // as in LayerShape
 
   /// One time step, with what its derivative needs.
   struct Step {

@@ -17,6 +17,7 @@ struct LayerShape {
   int layers = 1, directions = 1;
   int projection = 0;        // an LSTM's proj_size
   std::vector<int> lengths;  // of each row; empty if all have every step
+  double hard_slope = 0;     // if positive, a gate is clip(hard_slope x + 0.5, 0, 1) and not a sigmoid
 
   /// The width of h.
   int outputs() const { return projection > 0 ? projection : hidden; }

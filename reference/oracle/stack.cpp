@@ -11,7 +11,7 @@ Stack::Stack(std::span<const double>& parameters, const LayerShape& shape, const
     for (int direction = 0; direction < shape.directions; ++direction) {
       parts_.push_back({Parameters::take_from(parameters, shape.cell, inputs, shape.hidden, shape.projection)
                             .rounded_by(rounding.operands),
-                        shape.cell, direction > 0, shape.lengths, rounding});
+                        shape.cell, direction > 0, shape.lengths, rounding, shape.hard_slope});
     }
   }
 }

@@ -19,15 +19,7 @@ constexpr double kTanhInstructionError = 1.2e-5;
 /// must not pass for it. In the narrow formats, a few times the rounding of an operand.
 double nudge_size(const Arithmetic& arithmetic) {
   if (arithmetic.precision == Precision::fp32) return 64 * kRoundoff;
-  return (arithmetic.rounds_results ? 2 : 8) * roundoff_of(arithmetic.precision);
-}
-
-/// The relative error that a narrow format leaves even where nudges would average out.
-double result_rounding(const Arithmetic& arithmetic, const Output& output) {
-  if (!arithmetic.rounds_results || arithmetic.precision == Precision::fp32) return 0;
-  const double roundoff = roundoff_of(arithmetic.precision);
-  if (arithmetic.precision == Precision::tf32) return 3 * roundoff;  // both operands are cut towards zero
-  return roundoff * std::max(1.0, std::sqrt(static_cast<double>(output.parts)) / 2);
+  return 8 * roundoff_of(arithmetic.precision);
 }
 
 template <class At>
@@ -132,9 +124,8 @@ std::vector<Expectation> expect(const Evaluate& evaluate, const std::vector<Valu
   for (std::size_t i = 0; i < reference.size(); ++i) {
     const Size size = size_of(reference[i].values);
     const Precision storage = reference[i].storage;
-    const double rounding = sum_rounding(arithmetic, reference[i]) +
-                            result_rounding(arithmetic, reference[i]) +
-                            (storage == Precision::fp32 ? 0 : roundoff_of(storage));
+    const double rounding =
+        sum_rounding(arithmetic, reference[i]) + (storage == Precision::fp32 ? 0 : roundoff_of(storage));
     const auto count = static_cast<double>(reference[i].values.size());
     const Size allowed{rounding * size.norm + 2 * moved[i].norm + floors[i] * std::sqrt(count),
                        kWorstOverTypical * (rounding * size.largest + moved[i].largest + floors[i])};

@@ -23,7 +23,6 @@ struct Output {
   std::string name;
   Values values;
   int scale_group = 0;      // see Arithmetic::share_scale
-  std::size_t parts = 1;    // that a framework adds up in the format that it stores: a gradient's time steps
   std::size_t columns = 0;  // if it is a matrix, whose wrong elements a failed check then describes
   Precision storage = Precision::fp32;  // that its elements are rounded to
   bool is_gradient = false;             // and so jumps where a ReLU's input crosses zero
@@ -46,9 +45,6 @@ struct Arithmetic {
   /// is allowed the rounding of the whole.
   bool share_scale = false;
   int approximate_tanh = 0;  // uses of the instruction, one after another
-  /// A framework in a narrow format rounds its results too. That is allowed for by itself, so the nudge needs
-  /// less of a margin, which in BF16 would be wide enough to hide a lost bias.
-  bool rounds_results = false;
 };
 
 /// Of a tensor, or of the difference between two.

@@ -5,58 +5,42 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
 
-#include "harness/core/half.hpp"
-#include "harness/studies/dumps/hints.hpp"
-#include "harness/studies/dumps/subject.hpp"
+#include "harness/studies/dumps/rounding.hpp"
+#include "harness/studies/dumps/search.hpp"
 #include "harness/support/os/machine.hpp"
+#include "harness/support/text/phrases.hpp"
+#include "harness/support/text/strings.hpp"
 
 namespace warpmark::dumps {
 namespace {
 
 using validate::Values;
 
-struct Rounding {
-  Choice choice;
-  Precision precision = Precision::fp32;
-  bool approximate_tanh = false;
-};
-
-/// Finest first. FP16 has TF32's eleven bits, so no error tells those two apart.
-const std::array<Rounding, 5> kRoundings{
-    {{{"fp32", "the arithmetic is FP32"}},
-     {{"fast-tanh", "the error has the size of an approximate tanh's, as in cuDNN's persistent kernels"},
-      Precision::fp32,
-      true},
-     {{"tf32", "the error has the size of TF32's or FP16's rounding; PyTorch allows cuDNN TF32 by default"},
-      Precision::tf32},
-     {{"fp16", "the error has the size of FP16's rounding"}, Precision::fp16},
-     {{"bf16", "the error has the size of BF16's rounding"}, Precision::bf16}}};
-
-bool is_input(const std::string& role) {
-  constexpr std::array kInputs{"a",         "b",         "x",    "h0",      "c0",     "dy",
-                               "weight_ih", "weight_hh", "bias", "bias_ih", "bias_hh"};
-  return std::ranges::count(kInputs, role) > 0;
+bool is_finite(const Values& values) {
+  return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
 }
 
-const Named* first_not_finite(const Roles& roles, bool among_inputs) {
+/// Padding is not part of what is posed, and may hold anything.
+void require_finite_inputs(const Roles& roles, const Posed& posed) {
+  if (std::ranges::all_of(posed.inputs, is_finite)) return;
+  std::vector<std::string> names;
   for (const auto& [role, tensor] : roles.tensors) {
-    if (is_input(role) == among_inputs &&
-        !std::ranges::all_of(tensor.values, [](double v) { return std::isfinite(v); }))
-      return &tensor;
+    if (is_input(role) && !is_finite(tensor.values)) names.push_back(tensor.name);
   }
-  return nullptr;
+  throw InputError(some_of(names) + (names.size() == 1 ? " holds" : " hold") + " NaN or infinity",
+                   "find where that arises, and dump that operation");
 }
 
 void require_memory(const Roles& roles) {
   double values = 0;
   for (const auto& [role, tensor] : roles.tensors) values += static_cast<double>(tensor.values.size());
-  if (roles.is_layer) {  // the oracle keeps each step's gates, whether or not y was dumped
+  for (const Part& part : roles.parts) {  // the oracle keeps each step's gates, whether or not y was dumped
     const Named& x = roles.at("x");
     const std::size_t samples = x.values.size() / x.shape.back();
-    values += 2 * static_cast<double>(samples) * std::sqrt(roles.at("weight_hh").values.size());
+    values +=
+        2 * static_cast<double>(samples) * std::sqrt(roles.at("weight_hh" + part.suffix()).values.size());
   }
   constexpr double kCopies = 10;
   if (const double bytes = kCopies * values * sizeof(double);
@@ -66,11 +50,11 @@ void require_memory(const Roles& roles) {
   }
 }
 
-/// What the user assumes goes to the front of its axis. Returns the arithmetic, as a place in kRoundings.
-std::size_t apply_assumptions(const std::vector<std::string>& assumed, const Roles& roles,
-                              std::vector<Axis>& axes) {
-  Axis& roundings = axes.emplace_back();
-  for (const Rounding& rounding : kRoundings) roundings.push_back(rounding.choice);
+/// What the user assumes goes to the front of its axis. Returns the arithmetic.
+const Rounding& apply_assumptions(const std::vector<std::string>& assumed, const Roles& roles,
+                                  std::vector<Axis>& axes) {
+  Axis& arithmetic = axes.emplace_back();
+  for (const Rounding& rounding : roundings()) arithmetic.push_back(rounding.choice);
   const auto prefer = [](Axis& axis, const std::string& word) {
     const auto found = std::ranges::find(axis, word, &Choice::word);
     if (found != axis.end()) std::rotate(axis.begin(), found, found + 1);
@@ -80,7 +64,7 @@ std::size_t apply_assumptions(const std::vector<std::string>& assumed, const Rol
     const auto is_such_a_result = [wanted = dtype](const auto& entry) {
       return !is_input(entry.first) && entry.second.dtype == wanted;
     };
-    if (std::ranges::any_of(roles.tensors, is_such_a_result)) prefer(roundings, word);
+    if (std::ranges::any_of(roles.tensors, is_such_a_result)) prefer(arithmetic, word);
   }
 
   std::map<const Axis*, std::string> settled;
@@ -103,87 +87,18 @@ std::size_t apply_assumptions(const std::vector<std::string>& assumed, const Rol
       throw InputError(fmt::format("--assume has both {} and {}", earlier->second, word), "give one");
   }
   const auto rounding =
-      std::ranges::find(kRoundings, roundings[0].word, [](const Rounding& r) { return r.choice.word; });
+      std::ranges::find(roundings(), arithmetic[0].word, [](const Rounding& r) { return r.choice.word; });
   axes.pop_back();
-  return static_cast<std::size_t>(rounding - kRoundings.begin());
-}
-
-/// Every convention, those that depart on the fewest axes first.
-std::vector<Convention> conventions(const std::vector<Axis>& axes) {
-  std::vector<std::pair<int, Convention>> all(1);
-  for (const Axis& axis : axes) {
-    std::vector<std::pair<int, Convention>> longer;
-    for (const auto& [departures, words] : all) {
-      for (const Choice& choice : axis)
-        longer.emplace_back(departures + (&choice == axis.data() ? 0 : 1), words).second.insert(choice.word);
-    }
-    all = std::move(longer);
-  }
-  std::ranges::stable_sort(all, {}, [](const auto& entry) { return entry.first; });
-  std::vector<Convention> sorted;
-  sorted.reserve(all.size());
-  for (auto& entry : all) sorted.push_back(std::move(entry.second));
-  return sorted;
+  return *rounding;
 }
 
 double dot(const Values& a, const Values& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
 }
 
-/// Over all outputs, and relative to the dump, which is the same whatever the convention.
-double distance(const Posed& posed) {
-  const std::vector<validate::Output> outputs = posed.evaluate(posed.inputs);
-  double error = 0, size = 0;
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const Values& dumped = posed.dumped[i];
-    for (std::size_t j = 0; j < dumped.size(); ++j) error += std::pow(dumped[j] - outputs[i].values[j], 2);
-    size += dot(dumped, dumped);
-  }
-  return std::sqrt(error / std::max(size, std::numeric_limits<double>::min()));
-}
-
-/// A more elaborate convention must fit clearly better than a simpler one, or it has only fitted the
-/// rounding.
-Convention closest(const Subject& subject, const std::vector<Convention>& candidates,
-                   const Progress& progress) {
-  constexpr double kClearlyBetter = 2, kExact = 2e-6;
-  std::size_t best = 0;
-  double least = std::numeric_limits<double>::infinity();
-  for (std::size_t i = 0; i < candidates.size() && least > kExact; ++i) {
-    progress("trying conventions", i, candidates.size());
-    const double error = distance(subject.pose(candidates[i], Subject::Extent::glimpse));
-    if (error * kClearlyBetter < least) std::tie(best, least) = std::pair(i, error);
-  }
-  return candidates[best];
-}
-
-std::vector<validate::Expectation> expectations(const Posed& posed, const Rounding& rounding,
-                                                const Progress& progress) {
-  const auto evaluate = [&](const std::vector<Values>& inputs) {
-    progress("float64 oracle", 0, 0);
-    return posed.evaluate(inputs);
-  };
-  return validate::expect(evaluate, posed.inputs,
-                          {.precision = rounding.precision,
-                           .longest_sum = posed.longest_sum,
-                           .share_scale = true,
-                           .approximate_tanh = rounding.approximate_tanh ? posed.tanh_uses : 0,
-                           .rounds_results = true});
-}
-
-std::vector<Check> check(const Posed& posed, const std::vector<validate::Expectation>& expected) {
-  std::vector<Check> checks;
-  checks.reserve(expected.size());
-  for (std::size_t i = 0; i < expected.size(); ++i)
-    checks.push_back(expected[i].check(std::span(posed.dumped[i])));
-  return checks;
-}
-
-bool all_pass(const std::vector<Check>& checks) { return std::ranges::all_of(checks, &Check::passed); }
-
 /// If each tensor that fails is one and the same multiple of the oracle's.
-std::optional<Cause> find_factor(const Posed& posed, const std::vector<validate::Expectation>& expected,
-                                 const std::vector<Check>& checks) {
+std::optional<Cause> explain_by_factor(const Posed& posed, const Verdict& verdict) {
+  const auto& [expected, checks] = verdict;
   Cause cause{.checks = checks};
   std::optional<double> factor;
   std::vector<std::string> names;
@@ -197,85 +112,12 @@ std::optional<Cause> find_factor(const Posed& posed, const std::vector<validate:
     if (values.size() < 4 || !(cause.checks[i].error < checks[i].error / 10)) return std::nullopt;
     names.push_back(expected[i].name());
   }
-  if (!factor || !all_pass(cause.checks)) return std::nullopt;
+  if (!factor || !std::ranges::all_of(cause.checks, &Check::passed)) return std::nullopt;
   cause.clauses.push_back(
       fmt::format("{} {} {:.4g} times the oracle's, as from a scale factor, a mean in place of a sum, or "
                   "gradients that were not zeroed",
                   fmt::join(names, ", "), names.size() == 1 ? "is" : "are", *factor));
   return cause;
-}
-
-/// Rounding touches most elements, each about as much as the whole tensor. A mistake at an edge does not.
-bool is_spread(const Values& dumped, const Values& oracle, double error) {
-  std::size_t counted = 0, touched = 0;
-  for (std::size_t i = 0; i < oracle.size(); ++i) {
-    if (oracle[i] == 0) continue;
-    ++counted;
-    if (std::abs(dumped[i] / oracle[i] - 1) > error / 20) ++touched;
-  }
-  return 4 * touched > counted;
-}
-
-/// Whether rounding the operands, and perhaps the result, takes away most of `error`. That tells it from a
-/// lost term of a long sum, which has the same size.
-bool is_replayed(const Posed& posed, Precision precision, double error) {
-  const auto narrowed = [bits = precision == Precision::bf16 ? 8 : 11](Values values, bool cut) {
-    for (double& value : values) {
-      int exponent = 0;
-      const double scaled = std::ldexp(std::frexp(value, &exponent), bits);
-      value = std::ldexp(cut ? std::trunc(scaled) : std::nearbyint(scaled), exponent - bits);
-    }
-    return values;
-  };
-  for (const bool cut : {false, true}) {
-    Posed replay = posed;
-    for (Values& input : replay.inputs) input = narrowed(input, cut);
-    if (distance(replay) < error / 3) return true;
-    replay.evaluate = [&](const std::vector<Values>& inputs) {
-      std::vector<validate::Output> outputs = posed.evaluate(inputs);
-      for (validate::Output& output : outputs) output.values = narrowed(output.values, false);
-      return outputs;
-    };
-    if (distance(replay) < error / 3) return true;
-  }
-  return false;
-}
-
-/// The finest arithmetic from `first` on that accounts for the errors, or else a factor.
-std::optional<Cause> explain_rest(const Posed& posed, std::size_t first, const Progress& progress) {
-  const auto expected = expectations(posed, kRoundings.at(first), progress);
-  const std::vector<Check> strict = check(posed, expected);
-  if (all_pass(strict)) return Cause{{}, std::vector<std::string>{}, strict};
-  if (auto cause = find_factor(posed, expected, strict)) return cause;
-  for (std::size_t i = 0; i < strict.size(); ++i) {
-    if (!strict[i].passed() && !is_spread(posed.dumped[i], expected[i].values(), strict[i].error))
-      return std::nullopt;
-  }
-
-  if (is_half(kRoundings.at(first).precision)) return std::nullopt;  // what is in FP16 is not in BF16
-  for (const Rounding& rounding : std::span(kRoundings).subspan(first + 1)) {
-    if (rounding.precision == Precision::fp16) continue;
-    const std::vector<Check> checks = check(posed, expectations(posed, rounding, progress));
-    if (!all_pass(checks)) continue;
-    if (posed.rounds_only_inputs &&
-        (rounding.approximate_tanh || !is_replayed(posed, rounding.precision, strict[0].error)))
-      continue;
-    return Cause{
-        {rounding.choice.meaning}, std::vector{rounding.choice.word}, checks, !posed.rounds_only_inputs};
-  }
-  return std::nullopt;
-}
-
-/// The word or the meaning of each choice in `convention` that is not the first of its axis.
-std::vector<std::string> departures(const std::vector<Axis>& axes, const Convention& convention,
-                                    std::string Choice::* part) {
-  std::vector<std::string> found;
-  for (const Axis& axis : axes) {
-    for (const Choice& choice : std::span(axis).subspan(1)) {
-      if (convention.contains(choice.word)) found.push_back(choice.*part);
-    }
-  }
-  return found;
 }
 
 std::vector<std::string> reading_of(const Subject& subject, const std::vector<Axis>& axes,
@@ -288,63 +130,112 @@ std::vector<std::string> reading_of(const Subject& subject, const std::vector<Ax
   return reading;
 }
 
-/// For a dump that nothing explains in full. `closest` is its checks with the convention that `clauses`
-/// describe.
-std::string doubt_about(std::size_t tried, const std::vector<std::string>& clauses,
-                        const std::vector<Check>& closest) {
+/// A dump as it stands under one convention.
+struct Trial {
+  Convention convention;
+  Posed posed;
+  Verdict verdict;
+
+  /// Conventions show in the forward results, so none is looked for if those are right.
+  bool is_forward_right() const {
+    for (std::size_t i = 0; i < posed.roles.size(); ++i) {
+      if (!posed.roles[i].starts_with('d') && !verdict.checks[i].passed()) return false;
+    }
+    return true;
+  }
+};
+
+std::optional<Cause> explain(const Trial& trial, const Rounding& rounding, const Progress& progress) {
+  if (trial.verdict.passed()) {
+    return Cause{signs_of_rounding(trial.posed, trial.verdict, rounding), std::vector<std::string>{},
+                 trial.verdict.checks};
+  }
+  if (auto cause = explain_by_factor(trial.posed, trial.verdict)) return cause;
+  return explain_by_rounding(trial.posed, trial.verdict, rounding, progress);
+}
+
+/// "only y, hn would agree, if ...": how far a convention other than the usual one gets.
+std::string partial_fit(const std::vector<std::string>& departed, const Verdict& verdict) {
   std::vector<std::string> right;
-  for (const Check& check : closest) {
+  for (const Check& check : verdict.checks) {
     if (check.passed()) right.push_back(check.name);
   }
-  std::string doubt = fmt::format("none of the {} conventions tried fits it", tried);
-  if (!clauses.empty() && !right.empty())
-    doubt +=
-        fmt::format("; only {} would agree, if {}", fmt::join(right, ", "), fmt::join(clauses, ", and "));
-  return doubt;
+  return fmt::format("{} if {}, which the rest takes as given",
+                     right.empty() ? "it comes closest" : "only " + join(right) + " would agree,",
+                     join(departed, ", and "));
+}
+
+/// For a dump that nothing explains in full.
+Cause describe(const Subject& subject, const Search& found, const std::vector<std::string>& departed,
+               const Trial& trial, const Rounding& rounding) {
+  const Findings findings = subject.examine(trial.convention, trial.posed, trial.verdict);
+  Cause cause{.is_found = findings.name_the_cause};
+  if (!cause.is_found) {
+    cause.clauses.push_back(
+        found.tried == 0 ? "the forward results agree, so no convention is at fault"
+        : found.tried == found.possible
+            ? fmt::format("none of the {} conventions tried fits it", found.tried)
+            : fmt::format(
+                  "none of the {} likeliest conventions fits it (a smaller dump would have all {} tried)",
+                  found.tried, found.possible));
+  }
+  if (!departed.empty()) cause.clauses.push_back(partial_fit(departed, trial.verdict));
+  std::ranges::copy(findings.clauses, std::back_inserter(cause.clauses));
+  std::ranges::copy(signs_of_rounding(trial.posed, trial.verdict, rounding),
+                    std::back_inserter(cause.clauses));
+  return cause;
 }
 
 }  // namespace
 
-Diagnosis diagnose(data::Tensors tensors, const std::vector<std::string>& assumed, const Progress& progress) {
+Diagnosis diagnose(data::Tensors tensors, const std::vector<std::string>& assumed, const Progress& progress,
+                   const std::function<void(const Diagnosis&)>& on_verdict) {
   const Roles roles = assign_roles(std::move(tensors));
-  const std::unique_ptr<Subject> subject = roles.is_layer ? layer_subject(roles) : gemm_subject(roles);
-  if (const Named* input = first_not_finite(roles, true))
-    throw InputError(input->name + " holds NaN or infinity",
-                     "find where that arises, and dump that operation");
+  const std::unique_ptr<Subject> subject = roles.is_layer() ? layer_subject(roles) : gemm_subject(roles);
   require_memory(roles);
-
   std::vector<Axis> axes = subject->axes();
-  const std::size_t place = apply_assumptions(assumed, roles, axes);
-  const Rounding& rounding = kRoundings.at(place);
-  const std::vector<Convention> candidates = conventions(axes);
-  const auto checks_with = [&](const Convention& convention) {
-    const Posed posed = subject->pose(convention, Subject::Extent::whole);
-    return check(posed, expectations(posed, rounding, progress));
+  const Rounding& rounding = apply_assumptions(assumed, roles, axes);
+  const auto try_out = [&](const Convention& convention) {
+    Trial trial{convention, subject->pose(convention, Subject::Extent::whole)};
+    if (convention == usual_convention(axes)) require_finite_inputs(roles, trial.posed);
+    trial.verdict = judge(trial.posed, rounding, progress);
+    return trial;
   };
 
-  Diagnosis diagnosis{reading_of(*subject, axes, candidates[0], rounding), roles.unused,
-                      checks_with(candidates[0])};
-  if (all_pass(diagnosis.checks)) return diagnosis;
-  if (const Named* output = first_not_finite(roles, false)) {
-    diagnosis.doubt = output->name + " holds NaN or infinity, which no convention explains";
+  Trial trial = try_out(usual_convention(axes));
+  Diagnosis diagnosis{reading_of(*subject, axes, trial.convention, rounding), roles.unused,
+                      roles.unchecked_gradients, trial.verdict.checks};
+  on_verdict(diagnosis);
+  Cause& cause = diagnosis.cause;
+  if (trial.verdict.passed()) {
+    cause.clauses = signs_of_rounding(trial.posed, trial.verdict, rounding);
+    return diagnosis;
+  }
+  for (std::size_t i = 0; i < diagnosis.checks.size(); ++i) {
+    if (is_finite(trial.posed.dumped[i])) continue;
+    cause = {.clauses = {diagnosis.checks[i].name + " holds NaN or infinity, which no convention explains"},
+             .is_found = false};
     return diagnosis;
   }
 
-  const Convention best = closest(*subject, candidates, progress);
-  const std::vector<std::string> clauses = departures(axes, best, &Choice::meaning);
-  diagnosis.cause = explain_rest(subject->pose(best, Subject::Extent::whole), place, progress);
-  if (!diagnosis.cause) {
-    const std::vector<Check> checks = clauses.empty() ? diagnosis.checks : checks_with(best);
-    diagnosis.doubt = doubt_about(candidates.size(), clauses, checks);
-    for (const std::string& hint : hints_for(roles, checks)) diagnosis.doubt += "; " + hint;
+  const Search found = trial.is_forward_right() ? Search{trial.convention} : search(*subject, axes, progress);
+  const std::vector<std::string> departed = departures(axes, found.closest, &Choice::meaning);
+  if (!departed.empty()) {
+    trial = {};  // never two in memory
+    trial = try_out(found.closest);
+  }
+  const std::optional<Cause> explained = explain(trial, rounding, progress);
+  if (!explained) {
+    cause = describe(*subject, found, departed, trial, rounding);
     return diagnosis;
   }
 
-  diagnosis.cause->clauses.insert(diagnosis.cause->clauses.begin(), clauses.begin(), clauses.end());
-  if (auto& words = diagnosis.cause->assume) {
+  cause = *explained;
+  cause.clauses.insert(cause.clauses.begin(), departed.begin(), departed.end());
+  if (auto& words = cause.assume) {
     if (words->empty() && std::ranges::count(assumed, rounding.choice.word) > 0)
       words->push_back(rounding.choice.word);
-    const std::vector<std::string> own = departures(subject->axes(), best, &Choice::word);
+    const std::vector<std::string> own = departures(subject->axes(), found.closest, &Choice::word);
     words->insert(words->begin(), own.begin(), own.end());
   }
   return diagnosis;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/engine/validate/mismatch.hpp"
 #include "harness/studies/dumps/subject.hpp"
 #include "reference/oracle/operations.hpp"
 
@@ -45,18 +46,52 @@ class GemmSubject final : public Subject {
     a.resize(m * k_);
     // The oracle takes b's columns as rows.
     Values b = convention.contains("transposed-b") ? b_.values : transposed(b_.values, k_);
-    const auto evaluate = [this, m](const std::vector<Values>& in) {
-      Values c =
-          oracle::multiply(in[0], in[1], static_cast<int>(m), static_cast<int>(n_), static_cast<int>(k_));
-      for (std::size_t i = 0; i < c.size() && !bias_.empty(); ++i) c[i] += in[2][i % n_];
-      return std::vector<validate::Output>{{c_.name, std::move(c)}};
+    const auto evaluate = [this, m](const std::vector<Values>& in, const oracle::Rounding& rounding) {
+      const auto rounded = [](const oracle::Rounding::Rule& rule, Values values) {
+        if (rule) rule(values);
+        return values;
+      };
+      Values c = oracle::multiply(rounded(rounding.operands, in[0]), rounded(rounding.operands, in[1]),
+                                  static_cast<int>(m), static_cast<int>(n_), static_cast<int>(k_));
+      if (!bias_.empty()) {  // the product may be stored before its bias is added
+        const Values bias = rounded(rounding.operands, in[2]);
+        c = rounded(rounding.stored, std::move(c));
+        for (std::size_t i = 0; i < c.size(); ++i) c[i] += bias[i % n_];
+      }
+      return std::vector<validate::Output>{{c_.name, rounded(rounding.stored, std::move(c))}};
     };
     Values c = convention.contains("transposed-c") ? transposed(c_.values, n_) : c_.values;
     c.resize(m * n_);
-    return {{std::move(a), std::move(b), bias_}, evaluate, {std::move(c)}, k_, true};
+    return {{std::move(a), std::move(b), bias_}, evaluate, {std::move(c)}, {"c"}, k_, true};
+  }
+
+  Findings examine(const Convention& /*convention*/, const Posed& whole,
+                   const Verdict& verdict) const override {
+    const Values &c = whole.dumped[0], &expected = verdict.expected[0].values();
+    if (validate::size_of(c).norm == 0) return {{c_.name + " is all zeros"}};
+    const double allowed = verdict.checks[0].worst_tolerance * validate::size_of(expected).largest;
+    std::string where =
+        validate::describe_mismatch(c_.name, validate::Checked::all(m_, n_), c, expected, allowed);
+    where.pop_back();  // a clause has no full stop
+    Findings findings{{where}};
+    if (m_ > 1 && differs_by_a_bias(c, expected)) {
+      findings.clauses.emplace_back(
+          bias_.empty() ? "every row is off by the same vector; if it has biases, dump those too"
+                        : "every row is off by the same vector, as from a wrong bias");
+    }
+    return findings;
   }
 
  private:
+  bool differs_by_a_bias(const Values& c, Values expected) const {
+    const double error = validate::distance(c, expected).norm;
+    Values means(n_);
+    for (std::size_t i = 0; i < c.size(); ++i)
+      means[i % n_] += (c[i] - expected[i]) / static_cast<double>(m_);
+    for (std::size_t i = 0; i < c.size(); ++i) expected[i] += means[i % n_];
+    return validate::distance(c, expected).norm < error / 4;
+  }
+
   /// Leading axes count as rows, as in a matmul with a batch.
   static Shape as_matrix(const Named& tensor, bool is_column) {
     const std::size_t columns = is_column || tensor.shape.empty() ? 1 : tensor.shape.back();

@@ -1,11 +1,14 @@
 // A dumped operation, and the ways in which its numbers might have been meant.
 #pragma once
 
+#include <algorithm>
 #include <memory>
+#include <optional>
 #include <set>
 
 #include "harness/engine/validate/expectation.hpp"
 #include "harness/studies/dumps/roles.hpp"
+#include "reference/oracle/model.hpp"
 
 namespace warpmark::dumps {
 
@@ -13,6 +16,7 @@ struct Choice {
   std::string word;         // for --assume
   std::string meaning;      // a clause: "the reset gate is applied before the product"
   bool is_obvious = false;  // not worth saying, unless as a cause
+  bool is_rare = false;     // tried late, where there is no time to try all
 };
 
 /// Alternatives that the shapes allow, of which one holds. The first is taken unless the user says otherwise.
@@ -23,19 +27,38 @@ using Convention = std::set<std::string>;
 
 /// The dump as the oracle is to see it.
 struct Posed {
+  using Evaluate = std::function<std::vector<validate::Output>(const std::vector<validate::Values>& inputs,
+                                                               const oracle::Rounding& rounding)>;
+
   std::vector<validate::Values> inputs;
-  validate::Evaluate evaluate;           // its outputs have the file's names
+  Evaluate evaluate;                     // its outputs have the file's names
   std::vector<validate::Values> dumped;  // in the order of those
+  std::vector<std::string> roles;        // likewise
   std::size_t longest_sum = 1;
-  bool rounds_only_inputs = false;  // and perhaps its result: no narrow value lies in between
-  int tanh_uses = 1;
+  bool is_product = false;  // so no narrow value need lie between its inputs and its result
+  int tanh_uses = 0;
+  bool has_kinks = false;
+};
+
+/// How each of Posed::dumped compares with the oracle.
+struct Verdict {
+  std::vector<validate::Expectation> expected;
+  std::vector<Check> checks;
+
+  bool passed() const { return std::ranges::all_of(checks, &Check::passed); }
+};
+
+/// What the evidence shows of an error that no convention explains.
+struct Findings {
+  std::vector<std::string> clauses;
+  bool name_the_cause = false;
 };
 
 class Subject {
  public:
   enum class Extent {
     whole,
-    glimpse,  // the first few rows and steps, with no gradients: enough to tell conventions apart
+    glimpse,  // a few rows and steps, with no gradients: enough to tell conventions apart
   };
 
   virtual ~Subject() = default;
@@ -43,6 +66,14 @@ class Subject {
   virtual std::vector<Axis> axes() const = 0;
   virtual std::string describe(const Convention& convention) const = 0;
   virtual Posed pose(const Convention& convention, Extent extent) const = 0;
+  virtual Findings examine(const Convention& convention, const Posed& whole,
+                           const Verdict& verdict) const = 0;
+
+  /// About how many numbers a glimpse reads.
+  virtual double glimpse_cost(const Convention& /*convention*/) const { return 1; }
+
+  /// A rough error that ranks conventions for far less than a glimpse, if the dump allows one.
+  virtual std::optional<double> rough_error(const Convention& /*convention*/) const { return std::nullopt; }
 };
 
 // `roles` must outlive them. They throw InputError for shapes that do not fit together.
