@@ -188,8 +188,39 @@ def test_a_wrong_assumption_is_taken_back(verify, dump):
 
 def test_no_cause_is_made_up(verify, dump):
     run = verify(dump("onnxruntime-gru-clipped"))
-    assert (run.status, "cause" in facts(run)) == (1, False)
+    assert (run.status, "assume" in facts(run)) == (1, False)
+    assert facts(run)["cause"].startswith("none of the")
     assert "not found" in run.stdout
+
+
+def test_hard_sigmoids_are_found_together_with_the_order_of_the_axes(verify, dump):
+    assert facts(verify(dump("fault-hard-sigmoid-gates")))["assume"] == "batch-first,hard-sigmoid"
+
+
+def test_a_state_that_is_not_carried_is_named_with_no_hint_at_h0(verify, dump):
+    cause = facts(verify(dump("fault-gru-state-not-carried")))["cause"]
+    assert ("every step starts from zero" in cause, "step 1" in cause, "h0" in cause) == (True, True, False)
+
+
+def test_a_result_that_was_rounded_to_fp16_is_named_with_no_hint_at_biases(verify, dump):
+    run = verify(dump("fault-result-rounded-to-fp16"))
+    assert (run.status, "bias" in run.stdout) == (1, False)
+    assert "every element of c is an exact fp16 value" in facts(run)["cause"]
+
+
+def test_partial_sums_in_bf16_are_pointed_out(verify, dump):
+    run, control = verify(dump("fault-splitk-bf16-partials")), verify(dump("fault-splitk-control"))
+    assert "partial sums are rounded to bf16" in facts(run)["cause"]
+    assert run.status == 1 or "warning: " in run.stdout
+    assert (control.status, "cause" in facts(control)) == (0, False)
+
+
+@pytest.mark.parametrize("name", ["gradient_of_input", "dL_dx", "gx"])
+def test_a_gradient_under_an_unknown_name_is_not_said_to_agree(verify, dump, name):
+    tensors = load(dump("pytorch-gru"))
+    tensors[name] = tensors.pop("x.grad")
+    run = verify(tensors)
+    assert (run.status, facts(run)["unchecked_gradients"], "all agree" in run.stdout) == (0, name, False)
 
 
 @pytest.mark.parametrize("name", ["y", "hn", "x.grad", "weight_hh_l0.grad", "bias_ih_l0.grad"])
@@ -200,7 +231,8 @@ def test_one_wrong_element_fails_its_tensor_and_is_not_called_rounding(verify, d
     values[-1] += change * max(map(abs, values))
     run = verify(tensors)
     failed = [line.split()[0] for line in run.stdout.splitlines() if " failed" in line]
-    assert (run.status, failed, "cause" in facts(run)) == (1, [name], False)
+    assert (run.status, failed, "assume" in facts(run)) == (1, [name], False)
+    assert "rounding" not in facts(run)["cause"]
 
 
 def test_a_wrong_gradient_under_another_convention_is_half_explained(verify, dump):
@@ -281,7 +313,7 @@ def test_a_lost_term_of_a_long_sum_is_not_called_rounding(verify):
     a, b = ([[noise.uniform(0, 1) for _ in range(2000)] for _ in range(4)] for _ in "ab")
     c = [sum(x * y for x, y in zip(row[:-1], column)) for row in a for column in b]
     run = verify({"a": ([4, 2000], flat(a)), "b": ([4, 2000], flat(b)), "c": ([4, 4], c)})
-    assert (run.status, "cause" in facts(run)) == (1, False)
+    assert (run.status, "assume" in facts(run), "rounding" in run.stdout) == (1, False, False)
 
 
 def test_a_product_under_autocast_is_recognised(verify, dump):
@@ -314,9 +346,13 @@ def ones(*shape):
         ({"bias_hh_l0": ones(17)}, "it should be [18]"),
         ({"weight_hh_l0": ones(2, 18, 6)}, "one layer in one direction"),
         ({"weight_hh_l0": ones(12, 6)}, "G is 3 for a GRU"),
-        ({"weight_hh_l1": ones(18, 6)}, "weight_hh_l1 belongs to a second layer"),
+        ({"weight_hh_l1": ones(18, 6)}, "no tensor weight_ih_l1"),
         ({"c0": ones(3, 6)}, "not an LSTM's"),
-        ({"dhn": ones(3, 6)}, "the last step of dy"),
+        ({"dhn": ones(4, 6)}, "dhn [4, 6] does not fit"),
+        ({"weight_hh_l2": ones(18, 6)}, "no tensor weight_hh_l1"),
+        ({"lengths": ones(4)}, "a length for each row"),
+        ({"lengths": ([3], [5, 6, 1])}, "a whole number from 1 to the 5 steps"),
+        ({"lengths": ([3], [5, 0, 1])}, "lengths holds 0"),
         ({"input": ones(5, 3, 7)}, "input and x are both x"),
         ({"h0": ones(0, 6)}, "h0 is empty"),
         ({"h0": ([3, 6], [math.inf] * 18)}, "h0 holds NaN or infinity"),

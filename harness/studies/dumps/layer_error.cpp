@@ -190,7 +190,20 @@ class Examiner {
     return error < 2 * y.tolerance && error < Miss::rms(y.errors) / 4;
   }
 
+  /// Whether a row of y ends in a step of zeros, as pad_packed_sequence leaves it, where the oracle does not.
+  bool looks_padded(const Miss& y) const {
+    const Values dumped = view_.tensor("y");
+    const std::size_t lines = std::size_t{1} * shape_.steps * shape_.batch, width = dumped.size() / lines;
+    for (std::size_t line = lines - shape_.batch; line < lines; ++line) {
+      const std::span last = std::span(dumped).subspan(line * width, width);
+      if (std::ranges::count(last, 0.0) == std::ssize(last) && y.is_wrong(y.block(line, lines))) return true;
+    }
+    return false;
+  }
+
   void examine_outputs(const Miss& y) {
+    if (!roles_.has("lengths") && shape_.cell != oracle::Cell::rnn_relu && looks_padded(y))
+      return say(fmt::format("some rows of {} end in zeros; if the batch was packed, dump its lengths", y.name));
     for (const bool from_first_state : {false, true}) {
       if (findings_.name_the_cause || (from_first_state && !roles_.has("h0"))) break;
       findings_.name_the_cause = restarts_every_step(y, from_first_state);
