@@ -46,7 +46,7 @@ class Custom final : public OperationOf<CustomProblem> {
           throw InputError(fmt::format("the reference of {} gives NaN or infinity in {}", p.name, spec.name),
                            "mend it, or narrow its inputs with drawn_from()");
         }
-        outputs.push_back({spec.name, std::move(tensors[i]), 0, 1, spec.columns, spec.storage});
+        outputs.push_back({spec.name, std::move(tensors[i]), 0, spec.columns, spec.storage});
       }
       return outputs;
     };
