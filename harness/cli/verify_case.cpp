@@ -61,10 +61,8 @@ std::string render_verdict(const dumps::Diagnosis& diagnosis) {
                          "is called NAME.grad.");
   if (const Check& widest = *std::ranges::max_element(checks, {}, &Check::tolerance);
       widest.tolerance > 0.1) {
-    text +=
-        wrap("", fmt::format("Rounding alone can move {} by {:.0f}%, so a mistake could hide there. A dump "
-                             "in FP32 shows more.",
-                             widest.name, 100 * widest.tolerance));
+    text += wrap("", fmt::format("Rounding alone can move {} by {:.0f}%, so a mistake could hide there.",
+                                 widest.name, 100 * widest.tolerance));
   }
   return text;
 }

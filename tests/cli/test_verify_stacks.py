@@ -50,7 +50,11 @@ def judge(cli, write):
 
 
 def failed(row):
-    return [check["name"] for check in row["checks"] if not check["passed"]]
+    return [
+        check["name"]
+        for check in row["checks"]
+        if check["error"] > check["tolerance"] or check["worst_error"] > check["worst_tolerance"]
+    ]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -65,7 +69,8 @@ def test_every_combination_passes_and_fails_with_one_gradient_off(judge, cell, p
     ]
     for case, row in zip(cases, judge(*cases), strict=True):
         assert (row["status"], "unused" in row["facts"]) == ("passed", False), case
-        gradient = choose.choice([check for check in row["checks"] if check["name"].endswith(".grad")])
+        # A gradient that dead ReLUs have made zero has no error, and no factor changes it.
+        gradient = choose.choice([c for c in row["checks"] if c["name"].endswith(".grad") and c["error"] > 0])
         case["scale"] = [gradient["name"], 1.01 if precision == "fp32" else 1 + 3 * gradient["tolerance"]]
     for case, row in zip(cases, judge(*cases), strict=True):
         assert failed(row) == [case["scale"][0]], case
@@ -80,7 +85,13 @@ def test_the_reverse_direction_can_be_dumped_by_itself(cli, write, packed):
 
 @pytest.mark.parametrize(
     ("cell", "gate", "name"),
-    [("gru", 0, "reset"), ("gru", 1, "update"), ("gru", 2, "candidate"), ("lstm", 1, "forget"), ("lstm", 3, "output")],
+    [
+        ("gru", 0, "reset"),
+        ("gru", 1, "update"),
+        ("gru", 2, "candidate"),
+        ("lstm", 1, "forget"),
+        ("lstm", 3, "output"),
+    ],
 )
 def test_an_error_in_one_gate_is_traced_to_its_layer_step_and_gate(judge, cell, gate, name):
     (row,) = judge({"cell": cell, "layers": 2, "sizes": [7, 6, 8, 12], "upset": ["weight_hh_l1", gate]})

@@ -1,11 +1,11 @@
 """Writes dumps of stock torch.nn modules. Run with a Python that has PyTorch; each input line is a Case."""
 
 import json
+import struct
 import sys
 from dataclasses import dataclass
 
 import torch
-from safetensors.torch import save_file
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
@@ -75,6 +75,23 @@ def dump_of(case):
     return {name: tensor.detach().contiguous().clone() for name, tensor in (dump | results).items()}
 
 
+def save_file(tensors, path):
+    """safetensors.torch needs a package that conda-forge's build does not bring."""
+    header, data = {}, b""
+    for name, tensor in tensors.items():
+        dtype = str(tensor.dtype).replace("torch.", "").replace("float", "F").replace("int", "I").upper()
+        raw = tensor.flatten().view(torch.uint8).numpy().tobytes()
+        header[name] = {
+            "dtype": dtype,
+            "shape": tensor.shape,
+            "data_offsets": [len(data), len(data) + len(raw)],
+        }
+        data += raw
+    text = json.dumps(header).encode()
+    with open(path, "wb") as file:
+        file.write(struct.pack("<Q", len(text)) + text + data)
+
+
 def write(case):
     dump = dump_of(case)
     if case.reverse_only:
@@ -85,7 +102,9 @@ def write(case):
     if case.upset:
         name, gate = case.upset
         dump[name].split(case.sizes[1])[gate].mul_(1.5)
-    save_file({name: t for name, t in dump.items() if not case.keep or name.startswith(tuple(case.keep))}, case.path)
+    save_file(
+        {name: t for name, t in dump.items() if not case.keep or name.startswith(tuple(case.keep))}, case.path
+    )
 
 
 if __name__ == "__main__":

@@ -24,13 +24,18 @@ const std::array<Rounding, 5> kRoundings{
      {{"fp16", "the error has the size of fp16's rounding"}, Precision::fp16},
      {{"bf16", "the error has the size of bf16's rounding"}, Precision::bf16}}};
 
-/// Rounding touches most elements, each about as much as the whole tensor. A mistake at an edge does not.
+/// Rounding touches most elements, each about as much as the whole tensor. A mistake at an edge does not, and
+/// one that starts late leaves a stretch of elements right.
 bool is_spread(const Values& dumped, const Values& oracle, double error) {
-  std::size_t counted = 0, touched = 0;
+  constexpr std::size_t kStretch = 16;
+  std::size_t counted = 0, touched = 0, right_in_a_row = 0;
   for (std::size_t i = 0; i < oracle.size(); ++i) {
     if (oracle[i] == 0) continue;
     ++counted;
-    if (std::abs(dumped[i] / oracle[i] - 1) > error / 20) ++touched;
+    const double own = std::abs(dumped[i] / oracle[i] - 1);
+    if (own > error / 20) ++touched;
+    right_in_a_row = own < error / 200 ? right_in_a_row + 1 : 0;
+    if (right_in_a_row == kStretch) return false;
   }
   return 4 * touched > counted;
 }
@@ -114,6 +119,35 @@ bool is_plausible(const Rounding& rounding, const std::vector<Check>& checks) {
          !(is_half(rounding.precision) && std::ranges::any_of(checks, is_right));
 }
 
+Verdict verdict_on(const Posed& posed, std::vector<validate::Expectation> expected) {
+  Verdict verdict{std::move(expected)};
+  for (std::size_t i = 0; i < posed.dumped.size(); ++i)
+    verdict.checks.push_back(verdict.expected[i].check(std::span(posed.dumped[i])));
+  return verdict;
+}
+
+/// `evaluate` as it would be if no nudge took a ReLU's input across zero: a far smaller nudge, magnified.
+validate::Evaluate without_kinks(const validate::Evaluate& evaluate, const std::vector<Values>& inputs) {
+  return [&evaluate, &inputs, centre = evaluate(inputs)](std::vector<Values> nudged) {
+    constexpr double kGain = 4096;
+    const auto stretch = [](Values& values, const Values& from, double gain) {
+      for (std::size_t i = 0; i < values.size(); ++i) values[i] = from[i] + gain * (values[i] - from[i]);
+    };
+    for (std::size_t i = 0; i < inputs.size(); ++i) stretch(nudged[i], inputs[i], 1 / kGain);
+    std::vector<validate::Output> outputs = evaluate(nudged);
+    for (std::size_t i = 0; i < outputs.size(); ++i) stretch(outputs[i].values, centre[i].values, kGain);
+    return outputs;
+  };
+}
+
+/// A ReLU that falls on the other side of zero moves several gradients, and never just one of many.
+bool may_have_crossed_a_kink(const Posed& posed, const Verdict& strict) {
+  const auto gradients =
+      std::ranges::count_if(posed.roles, [](const std::string& role) { return role[0] == 'd'; });
+  const auto wrong = std::ranges::count(strict.checks, false, &Check::passed);
+  return wrong > (gradients < 3 ? 0 : 1);
+}
+
 }  // namespace
 
 std::span<const Rounding> roundings() { return kRoundings; }
@@ -125,21 +159,21 @@ Verdict judge(const Posed& posed, const Rounding& rounding, const Progress& prog
   };
   const validate::Arithmetic arithmetic{rounding.precision, posed.longest_sum, true,
                                         rounding.approximate_tanh ? posed.tanh_uses : 0};
-  Verdict verdict;
   if (rounding.precision == Precision::fp32) {
-    verdict.expected = validate::expect(
-        [&](const std::vector<Values>& nudged) { return evaluate(nudged, {}); }, posed.inputs, arithmetic);
-  } else {
-    // FP16 has TF32's eleven bits, and `tf32` stands for both, so it too allows for stored values.
-    const auto storage =
-        is_half(rounding.precision) ? validate::Storage::narrow_sums : validate::Storage::narrow;
-    verdict.expected =
-        validate::expect_narrow([&](const oracle::Rounding& rules) { return evaluate(posed.inputs, rules); },
-                                arithmetic, storage, posed.has_kinks);
+    const validate::Evaluate exact = [&](const std::vector<Values>& inputs) { return evaluate(inputs, {}); };
+    if (posed.has_kinks) {
+      Verdict strict =
+          verdict_on(posed, validate::expect(without_kinks(exact, posed.inputs), posed.inputs, arithmetic));
+      if (!may_have_crossed_a_kink(posed, strict)) return strict;
+    }
+    return verdict_on(posed, validate::expect(exact, posed.inputs, arithmetic));
   }
-  for (std::size_t i = 0; i < posed.dumped.size(); ++i)
-    verdict.checks.push_back(verdict.expected[i].check(std::span(posed.dumped[i])));
-  return verdict;
+  // FP16 has TF32's eleven bits, and `tf32` stands for both, so it too allows for stored values.
+  const auto storage =
+      is_half(rounding.precision) ? validate::Storage::narrow_sums : validate::Storage::narrow;
+  return verdict_on(posed, validate::expect_narrow(
+                               [&](const oracle::Rounding& rules) { return evaluate(posed.inputs, rules); },
+                               arithmetic, storage, posed.has_kinks));
 }
 
 std::optional<Cause> explain_by_rounding(const Posed& posed, const Verdict& verdict, const Rounding& taken,
