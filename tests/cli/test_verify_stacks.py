@@ -1,4 +1,4 @@
-"""`verify --case` on dumps that PyTorch makes during the test: stacks, directions, lengths and projections."""
+"""`verify --case` on dumps that PyTorch makes during the test: stacks, directions, lengths, projections."""
 
 import itertools
 import json
