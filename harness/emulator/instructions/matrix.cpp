@@ -15,6 +15,8 @@ namespace {
 using enum Type;
 using Bits = std::uint64_t;
 
+constexpr bool is_fp8(Type type) { return type == e4m3 || type == e5m2; }
+
 template <Type T>
 PerLane<double> values_in(Warp& warp, Register source, unsigned shift) {
   PerLane<double> values;
@@ -125,7 +127,8 @@ void multiply(Meeting& meeting) {
   unpack(warp, a + shape.a_registers, Fragment::operand(shape.n, shape.k, shape.b), true, tiles.b.data());
   unpack(warp, a + shape.a_registers + shape.b_registers, Fragment::accumulator(shape, shape.c), false,
          tiles.c.data());
-  multiply_add(shape, warp.block.grid.rules.arch, tiles);
+  const int arch = warp.block.grid.rules.arch;
+  (is_fp8(shape.a) && arch >= 90 ? multiply_add_fp8_as_fp16 : multiply_add)(shape, arch, tiles);
   if (warp.taint.any()) spread_taint(warp, at, shape);
   pack(warp, at, Fragment::accumulator(shape, shape.d), tiles.c.data());
 }
@@ -184,24 +187,25 @@ Product take_shape(Decoder& decoder) {
 void check_shape(Decoder& decoder, const Product& shape, Type operand, bool is_wmma) {
   const unsigned row_bits = shape.k * bits_of(operand);
   const bool is_small = shape.m == 8 && shape.n == 8;
-  const bool is_fp8 = operand == e4m3 || operand == e5m2;
   const bool is_integer = operand == s8 || operand == u8 || operand == s4 || operand == u4;
   bool exists =
-      is_integer || is_fp8 || operand == f16 || operand == bf16 || operand == tf32 || operand == f64;
+      is_integer || is_fp8(operand) || operand == f16 || operand == bf16 || operand == tf32 || operand == f64;
   if (operand == f64 || is_small) {
     exists = exists && is_small && (operand == f64 ? shape.k == 4 : is_integer && row_bits == 128);
   } else if (is_wmma) {
-    exists = exists && !is_fp8 && shape.m * shape.n == 256 && shape.k == (operand == tf32 ? 8 : 16) &&
-             row_bits >= 128;
+    exists = exists && !is_fp8(operand) && shape.m * shape.n == 256 &&
+             shape.k == (operand == tf32 ? 8 : 16) && row_bits >= 128;
   } else {
     exists = exists && shape.m == 16 && shape.n == 8 && (row_bits == 128 || row_bits == 256);
   }
   if (!exists) decoder.refuse();
   const bool turing_has_it =
       (operand == f16 && (is_wmma || shape.k == 8)) || (is_integer && (is_wmma || is_small));
-  decoder.needs_arch(is_fp8 ? 89 : turing_has_it ? 75 : 80);
-  if (is_fp8 && decoder.linker().arch != 89)
-    decoder.refuse("FP8 arithmetic is known bit for bit only on sm_89");
+  decoder.needs_arch(is_fp8(operand) ? 89 : turing_has_it ? 75 : 80);
+  const int arch = decoder.linker().arch;
+  if (is_fp8(operand) && arch != 89 && (arch > 100 || shape.k != 32 || shape.c != f32 || shape.d != f32))
+    decoder.refuse(
+        "FP8 arithmetic is known bit for bit only on sm_89, and for m16n8k32 with FP32 sums up to sm_100");
 }
 
 void for_whole_warp(Decoder& decoder, const Product& shape, void (*together)(Meeting&)) {

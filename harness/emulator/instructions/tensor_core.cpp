@@ -16,7 +16,7 @@ struct Rule {
 };
 
 Rule rule_of(Type operand, int arch) {
-  if (bits_of(operand) == 8) return {16, 13, 13};
+  if (bits_of(operand) == 8) return {arch >= 90 ? 32U : 16U, 13, 13};
   const unsigned halves = arch >= 90 ? 16 : 8;
   return {operand == Type::tf32 ? halves / 2 : halves, arch >= 90 ? 25 : 24, 23};
 }
@@ -92,6 +92,21 @@ void multiply_add(const Product& product, int arch, Tiles& tiles) {
       }
     }
   }
+}
+
+void multiply_add_fp8_as_fp16(const Product& product, int arch, Tiles& tiles) {
+  const auto [m, n, k] = std::array<std::size_t, 3>{product.m, product.n, product.k};
+  // A register holds four terms. Its low two go to the first instruction, and its high two to the second.
+  Tiles halves;
+  for (std::size_t i = 0; i < k; ++i) {
+    const std::size_t place = i % 4 / 2 * (k / 2) + i / 4 * 2 + i % 2;
+    for (std::size_t row = 0; row < m; ++row) halves.a[row * k + place] = tiles.a[row * k + i];
+    std::copy_n(&tiles.b[i * n], n, &halves.b[place * n]);
+  }
+  std::fill_n(halves.c.begin(), m * n, 0);
+  multiply_add({product.m, product.n, product.k, Type::f16, Type::f16}, arch, halves);
+  for (std::size_t i = 0; i < m * n; ++i)
+    tiles.c[i] = static_cast<float>(tiles.c[i]) + static_cast<float>(halves.c[i]);
 }
 
 }  // namespace warpmark::emulator
