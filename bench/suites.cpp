@@ -23,6 +23,7 @@ Patterns gemm() {
   Patterns patterns;
   for (const int size : {128, 256, 512, 1024, 2048, 4096, 8192, 10000}) {
     patterns.push_back(fmt::format("gemm/fp32,tf32,fp16,bf16/nn/m{0}/n{0}/k{0}", size));
+    patterns.push_back(fmt::format("gemm/fp8/nt/m{0}/n{0}/k{0}", size));  // the one layout that cuBLASLt has
   }
   patterns.insert(patterns.end(), kDeepBenchGemms.begin(), kDeepBenchGemms.end());
   return patterns;
@@ -47,7 +48,7 @@ Patterns models() {
           "rnn/lstm/training/s1312/h1024/b16/w200/l5/bi/ragged/fp16"};  // Deep Speech 2
 }
 
-Patterns ceilings() { return {"ceiling/copy,to-device,to-host,fma,tf32,fp16,bf16"}; }
+Patterns ceilings() { return {"ceiling/copy,to-device,to-host,fma,tf32,fp16,bf16,fp8"}; }
 
 constexpr std::array<std::pair<std::string_view, Patterns (*)()>, 7> kSuites{{{"smoke", smoke},
                                                                               {"gemm", gemm},

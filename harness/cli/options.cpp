@@ -155,7 +155,11 @@ void WorkloadOptions::add_to(CLI::App& command) {
   command.add_flag("--bidirectional", settings.bidirectional, "Run each layer in both directions");
   const auto read_precisions = [this](const std::vector<std::string>& names) {
     precisions.clear();
-    for (const std::string& name : names) precisions.push_back(parse_choice("precision", kPrecisions, name));
+    for (const std::string& name : names) {
+      if (name == name_of(Precision::fp8))
+        throw InputError(kFp8IsForGemm, "give --precision any of " + names_of(kPrecisions));
+      precisions.push_back(parse_choice("precision", kPrecisions, name));
+    }
   };
   command
       .add_option_function<std::vector<std::string>>("--precision", read_precisions,

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "harness/core/half.hpp"
 #include "harness/engine/worker/plugin.hpp"
 #include "harness/results/metrics.hpp"
 #include "harness/results/vendor.hpp"
@@ -111,6 +112,9 @@ std::string describe_conditions(const std::vector<Row>& rows,
     if (row.facts.contains("launch_cost"))
       warnings["the work waits for the device, so even its cold time includes launching"].push_back(
           label(row));
+    if (row.facts.contains(results::kSearchFailedFact))
+      warnings["a candidate failed, and was not used (" + row.fact(results::kSearchFailedFact) + ")"]
+          .push_back(label(row));
     if (row.fact(kRepeatableFact) == "no")
       warnings["the result does not repeat bit for bit, though it is within its tolerance"].push_back(
           label(row));
@@ -132,7 +136,7 @@ std::string describe_vendor_ratios(const std::vector<Row>& rows) {
                                    row.fact(results::kVendorFact));
     if (const auto tf32 = row.metric("ratio_to_vendor_tf32"))
       line += fmt::format(", and {:.2f}× as fast as cuDNN in TF32, which is PyTorch's default", *tf32);
-    if (row.problem.precision == Precision::fp16 || row.problem.precision == Precision::bf16)
+    if (bytes_of(row.problem.precision.value_or(Precision::fp32)) < 4)
       line += row.problem.family == "gemm" ? ", both with FP32 output"
                                            : ", which also keeps its states and results in 16 bits";
     if (row.facts.contains(results::kVendorDoubtFact))

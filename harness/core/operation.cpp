@@ -178,7 +178,7 @@ StackProblem stack_of(const TrainingProblem& p) {
 
 TensorSpec TensorSpec::stored_as(Precision precision) const {
   TensorSpec spec = *this;
-  spec.storage = is_half(precision) ? precision : Precision::fp32;
+  spec.storage = bytes_of(precision) < 4 ? precision : Precision::fp32;
   return spec;
 }
 
@@ -223,9 +223,9 @@ double flop_of(const Problem& problem) {
                               [](const LayerProblem& p) { return stack_flop({p}); },
                               [](const StackProblem& p) { return stack_flop(p); },
                               [](const PeakProblem& p) {
-                                const int terms = p.precision == Precision::fp32   ? 1
-                                                  : p.precision == Precision::tf32 ? 8
-                                                                                   : 16;
+                                // One mma.sync takes 32 bytes of terms.
+                                const int terms =
+                                    p.precision == Precision::fp32 ? 1 : 32 / bytes_of(p.precision);
                                 return 2.0 * static_cast<double>(p.count) * p.rounds * terms;
                               },
                               [](const CustomProblem& p) { return p.flop; },
@@ -238,8 +238,8 @@ double bytes_of(const Problem& problem) {
     return custom->bytes;
   double bytes = 0;
   for (const TensorSpec& spec : tensors_of(problem)) {
-    bytes += static_cast<double>(spec.rows * spec.columns) * (is_half(spec.storage) ? 2 : 4) *
-             (spec.role == both ? 2 : 1);
+    bytes +=
+        static_cast<double>(spec.rows * spec.columns) * bytes_of(spec.storage) * (spec.role == both ? 2 : 1);
   }
   return bytes;
 }

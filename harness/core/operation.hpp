@@ -14,7 +14,8 @@
 namespace warpmark {
 
 /// C = alpha op(A) op(B) + beta C, where op(A) is m x k and op(B) is k x n. With beta = 0, C holds NaN and
-/// must not be read. In FP16 and BF16, the values of A and B are exact in that format; C is always float.
+/// must not be read. In FP16, BF16 and FP8, the values of A and B are exact in that format; C is always
+/// float.
 struct GemmProblem {
   enum Tensor { a, b, c };
 

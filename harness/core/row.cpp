@@ -34,9 +34,9 @@ ProblemName ProblemName::parse(std::string_view text) {
     const std::size_t digits = part.find_first_of("0123456789-");
     const char* const last = part.data() + part.size();
     double size = 0;
-    const std::optional<Precision> precision = named(kPrecisions, part);
+    const std::optional<Precision> precision = named(kGemmPrecisions, part);
     if (precision) name.precision = precision;
-    // A size has a letter or a word before it; fp8 and its kin are formats.
+    // A size has a letter or a word before it; fp64 and its kin are formats.
     if (digits != std::string::npos && digits > 0 && !precision && !part.starts_with("fp") &&
         std::from_chars(part.data() + digits, last, size).ptr == last) {
       name.sizes[part.substr(0, digits)] = size;

@@ -25,7 +25,7 @@ struct KernelTraits {
 ///
 ///   extern "C" void warpmark_describe_backend(warpmark::BackendTraits&);
 ///
-/// One that does not is offered every case but stacks, in eager mode.
+/// One that does not is offered every case but stacks and FP8, in eager mode.
 struct BackendTraits {
   std::vector<std::string> families;  // of case that it takes: "gemm", "rnn", "train"; empty for all
   std::vector<Mode> modes{Mode::eager};
@@ -33,6 +33,8 @@ struct BackendTraits {
   std::vector<KernelTraits> kernels;      // empty for a module that implements Backend itself
   /// Whether it is offered a StackProblem, and a TrainingProblem that is_stack().
   bool takes_stacks = false;
+  /// Whether it is offered a GemmProblem or a PeakProblem in FP8.
+  bool takes_fp8 = false;
 };
 
 }  // namespace warpmark

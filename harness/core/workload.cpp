@@ -36,7 +36,7 @@ std::string_view name_of(Mode mode) {
 }
 
 std::string_view name_of(Precision precision) {
-  constexpr std::array<std::string_view, kPrecisions.size()> names{"fp32", "tf32", "fp16", "bf16"};
+  constexpr std::array<std::string_view, kGemmPrecisions.size()> names{"fp32", "tf32", "fp16", "bf16", "fp8"};
   return names.at(static_cast<std::size_t>(precision));
 }
 

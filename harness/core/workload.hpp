@@ -26,8 +26,13 @@ inline constexpr std::array kModes{Mode::sync, Mode::eager, Mode::graph, Mode::f
 std::string_view name_of(Mode mode);
 
 /// What the operands of a matrix product are rounded to. Sums are always FP32.
-enum class Precision { fp32, tf32, fp16, bf16 };
+enum class Precision { fp32, tf32, fp16, bf16, fp8 };
+/// Those that every operation has.
 inline constexpr std::array kPrecisions{Precision::fp32, Precision::tf32, Precision::fp16, Precision::bf16};
+/// FP8 is E4M3. It has too little range for a layer without scale factors, so only a GEMM has it.
+inline constexpr std::array kGemmPrecisions{Precision::fp32, Precision::tf32, Precision::fp16,
+                                            Precision::bf16, Precision::fp8};
+inline constexpr const char* kFp8IsForGemm = "fp8 is for GEMM only";
 std::string_view name_of(Precision precision);
 
 /// The one of `choices` whose name_of() is `name`.

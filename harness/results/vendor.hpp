@@ -12,7 +12,7 @@ namespace warpmark::results {
 inline constexpr const char* kVendorFact = "vendor";
 inline constexpr const char* kVendorDoubtFact = "vendor_doubt";
 
-/// A fact of a library's row: the algorithms whose search ended in an error, and not in a time or a refusal.
+/// A fact of a row that was searched for: the candidates that ended in an error or a wrong result.
 inline constexpr const char* kSearchFailedFact = "search_failed";
 
 /// For rows of one GPU: gives ours the time of NVIDIA's fastest row for the same problem, in the same

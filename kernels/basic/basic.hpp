@@ -31,7 +31,7 @@ inline constexpr std::size_t kPeakBlockValues = 8192;
 
 /// Adds 1 to each value `rounds` times, a multiple of 16, with nothing but FFMA or, for the other formats,
 /// mma.sync. That is the most arithmetic that the GPU can do with those instructions, and the answer shows
-/// that all of it was done.
+/// that all of it was done. In FP8 the values must stay under 2048.
 void peak_arithmetic(Format format, const float* in, float* out, std::size_t count, int rounds,
                      const Queue& queue);
 

@@ -55,6 +55,9 @@ void peak_arithmetic(Format format, const float* in, float* out, std::size_t cou
       return run(peak_kernel<Format::fp16>, 0x3C003C00, 0x2C002C00);  // 1 and 1/16, twice
     case Format::bf16:
       return run(peak_kernel<Format::bf16>, 0x3F803F80, 0x3D803D80);
+    case Format::fp8:
+      // Beside a sum of 13 fraction bits, 1/32 would be lost. So each four terms are 1/4, -1/2, 1/4 and 1/8.
+      return run(peak_kernel<Format::fp8>, 0x38383838, 0x28B02820);
   }
 }
 

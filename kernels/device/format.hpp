@@ -4,10 +4,13 @@
 
 namespace warpmark::kernels {
 
-/// How a product's operands are stored and multiplied. TF32 is stored as float. Sums are always float.
-enum class Format { fp32, tf32, fp16, bf16 };
+/// How a product's operands are stored and multiplied. TF32 is stored as float. Sums are always float. FP8 is
+/// E4M3, and only the GEMM has it.
+enum class Format { fp32, tf32, fp16, bf16, fp8 };
 
-constexpr int bytes_of(Format format) { return format == Format::fp32 || format == Format::tf32 ? 4 : 2; }
+constexpr int bytes_of(Format format) {
+  return format == Format::fp32 || format == Format::tf32 ? 4 : format == Format::fp8 ? 1 : 2;
+}
 
 /// The address `elements` further on in an array of that format.
 constexpr const void* advanced(const void* array, std::ptrdiff_t elements, Format format) {

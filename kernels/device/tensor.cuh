@@ -10,13 +10,27 @@
 
 namespace warpmark::kernels {
 
+/// Whether code for sm_`arch` has the mma.sync of a format. FP8's came with CUDA 12.4.
+constexpr bool has_mma(Format format, int arch) {
+  return format == Format::fp8 ? arch >= 89 && CUDART_VERSION >= 12040 : arch >= 80;
+}
+
+/// The same for the code that is being compiled.
+__device__ constexpr bool has_mma([[maybe_unused]] Format format) {
+#ifdef __CUDA_ARCH__
+  return has_mma(format, __CUDA_ARCH__ / 10);
+#else
+  return true;
+#endif
+}
+
 /// Whether the code that the driver chose for `kernel` has them. PTX for sm_75 does not, even on a newer GPU.
 template <class... Parameters>
-bool has_tensor_instructions(void (*kernel)(Parameters...)) {
+bool has_tensor_instructions(void (*kernel)(Parameters...), Format format = Format::fp16) {
   cudaFuncAttributes attributes{};
   check(cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(kernel)),
         "reading a kernel's attributes");
-  return attributes.ptxVersion >= 80;
+  return has_mma(format, attributes.ptxVersion);
 }
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
@@ -42,6 +56,14 @@ __device__ __forceinline__ std::uint32_t load_word(SharedAddress address) {
 /// Starts to copy `bytes` <= 16 from global to shared memory, filling the rest of the 16 with zeros.
 __device__ __forceinline__ void copy_async(SharedAddress to, const void* from, int bytes) {
   WARPMARK_SM80("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes) : "memory");
+}
+
+/// Starts to copy all 16 bytes, or does nothing. A count that varies costs five more instructions a copy, and
+/// a branch would keep the compiler from placing it among the products.
+__device__ __forceinline__ void copy_async_if(bool wanted, SharedAddress to, const void* from) {
+  WARPMARK_SM80(
+      "{ .reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.cg.shared.global [%0], [%1], 16; }" ::"r"(to),
+      "l"(from), "r"(static_cast<int>(wanted)) : "memory");
 }
 
 /// Closes a group of copies.
@@ -79,7 +101,7 @@ __device__ __forceinline__ std::uint32_t round_to_tf32(std::uint32_t bits) {
                 "+f"(sums.lane[1]), "+f"(sums.lane[2]), "+f"(sums.lane[3]) : "r"(a[0]), "r"(a[1]),           \
                 "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
 
-/// A warp's 16 x 8 sums += a b, over 32 bytes of terms.
+/// A warp's 16 x 8 sums += a b, over 32 bytes of terms. In FP8 the sums keep only 13 fraction bits.
 template <Format F>
 __device__ __forceinline__ void mma(Float4& sums, const std::uint32_t (&a)[4], std::uint32_t b0,
                                     std::uint32_t b1) {
@@ -87,8 +109,12 @@ __device__ __forceinline__ void mma(Float4& sums, const std::uint32_t (&a)[4], s
     WARPMARK_MMA("m16n8k8", "tf32");
   } else if constexpr (F == Format::fp16) {
     WARPMARK_MMA("m16n8k16", "f16");
-  } else {
+  } else if constexpr (F == Format::bf16) {
     WARPMARK_MMA("m16n8k16", "bf16");
+  } else if constexpr (has_mma(F)) {
+    WARPMARK_MMA("m16n8k32", "e4m3");
+  } else {
+    __trap();
   }
 }
 

@@ -6,6 +6,8 @@
 // Rows past an edge repeat the last row, for outputs that are never stored, and the K remainder goes first.
 #pragma once
 
+#include <type_traits>
+
 #include "kernels/device/reduce.cuh"
 #include "kernels/gemm/tile.hpp"
 
@@ -92,25 +94,31 @@ union alignas(16) ProductStorage {
 /// A thread's outputs, and the two sets of fragments that feed them.
 template <class T>
 struct Accumulator {
-  Float4 sums[T::kPieces * 4][T::kPieces] = {};
-  Float4 a[2][T::kPieces], b[2][T::kPieces];
+  Float4 sums[T::kRowPieces * 4][T::kPieces] = {};
+  Float4 a[2][T::kRowPieces], b[2][T::kPieces];
 
   /// Reads term `k` of this thread's slice.
   __device__ __forceinline__ void read(const typename ProductStorage<T>::Stage& stage, int k, int thread) {
     const float* a_terms = &stage.a[T::slice(thread) * T::kSliceK][T::row(thread, 0)];
     const float* b_terms = &stage.b[T::slice(thread) * T::kSliceK][T::column(thread, 0)];
 #pragma unroll
-    for (int piece = 0; piece < T::kPieces; ++piece) {
+    for (int piece = 0; piece < T::kRowPieces; ++piece) {
       a[k % 2][piece] = load(a_terms + k * (T::kM + T::kPad) + T::row(0, piece));
-      b[k % 2][piece] = load(b_terms + k * (T::kN + T::kPad) + T::column(0, piece));
+      if (piece < T::kPieces) b[k % 2][piece] = load(b_terms + k * (T::kN + T::kPad) + T::column(0, piece));
     }
   }
 
+  /// Rows are walked there and back, so that each multiply-add shares a factor with the one before. That
+  /// factor comes from the operand reuse cache, and the register file's two banks can supply the other two
+  /// operands.
   __device__ __forceinline__ void multiply(int k) {
 #pragma unroll
-    for (int i = 0; i < T::kPieces * 4; ++i) {
+    for (int i = 0; i < T::kRowPieces * 4; ++i) {
 #pragma unroll
-      for (int j = 0; j < T::kPieces; ++j) add_scaled(sums[i][j], a[k % 2][i / 4][i % 4], b[k % 2][j]);
+      for (int step = 0; step < T::kPieces * 4; ++step) {
+        const int j = i % 2 == 0 ? step : T::kPieces * 4 - 1 - step;
+        sums[i][j / 4][j % 4] = fmaf(a[k % 2][i / 4][i % 4], b[k % 2][j / 4][j % 4], sums[i][j / 4][j % 4]);
+      }
     }
   }
 
@@ -118,7 +126,7 @@ struct Accumulator {
   template <class Visit>
   __device__ __forceinline__ void for_each(int thread, Visit visit) const {
 #pragma unroll
-    for (int i = 0; i < T::kPieces * 4; ++i) {
+    for (int i = 0; i < T::kRowPieces * 4; ++i) {
 #pragma unroll
       for (int j = 0; j < T::kPieces; ++j)
         visit(T::row(thread, i / 4) + i % 4, T::column(thread, j), sums[i][j]);
@@ -136,25 +144,37 @@ __device__ __forceinline__ void block_product(LoaderA a, LoaderB b, int terms, F
   const int full_tiles = (terms - 1) / T::kK;  // after the first
   Accumulator<T> accumulator;
 
+  // ptxas saves registers by moving a round's loads down to some 300 instructions before their use. With 16
+  // warps on an SM that covers DRAM's latency. The wide tile has 8, so it loads at the end of the round
+  // before, from where nothing can move them.
+  constexpr bool kFetchesAhead = std::is_same_v<T, WideTile>;
+  const auto turn_over = [&](int stage, bool has_more) {
+    a.commit(stages[stage].a);
+    b.commit(stages[stage].b);
+    if (kFetchesAhead && has_more) {
+      a.fetch();
+      b.fetch();
+    }
+    __syncthreads();
+  };
+
   a.fetch_partial(terms - full_tiles * T::kK);
   b.fetch_partial(terms - full_tiles * T::kK);
-  a.commit(stages[0].a);
-  b.commit(stages[0].b);
-  __syncthreads();
   int stage = 0;
+  turn_over(stage, full_tiles > 0);
   accumulator.read(stages[stage], 0, thread);
 
 #pragma unroll 1
   for (int left = full_tiles; left > 0; --left) {
-    a.fetch();
-    b.fetch();
+    if constexpr (!kFetchesAhead) {
+      a.fetch();
+      b.fetch();
+    }
 #pragma unroll
     for (int k = 0; k < T::kSliceK; ++k) {
       if (k == T::kSliceK - 1) {  // the last term is in registers, and its multiply-adds cover the next read
         stage ^= 1;
-        a.commit(stages[stage].a);
-        b.commit(stages[stage].b);
-        __syncthreads();
+        turn_over(stage, left > 1);
       }
       accumulator.read(stages[stage], (k + 1) % T::kSliceK, thread);
       accumulator.multiply(k);

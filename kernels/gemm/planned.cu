@@ -1,19 +1,14 @@
 #include "kernels/gemm/planned.hpp"
 
 #include <algorithm>
-#include <cstdint>
 
 #include "kernels/device/launch.cuh"
-#include "kernels/gemm/tensor_gemm.hpp"
+#include "kernels/gemm/repack.hpp"
 
 namespace warpmark::kernels {
 namespace {
 
 constexpr int kThreads = 256;
-
-Grid thread_per(std::size_t elements) {
-  return linear_grid(ceil_div<std::size_t>(elements, kThreads), kThreads);
-}
 
 /// C = alpha (the sum of the parts, in order) + beta C.
 __global__ void __launch_bounds__(kThreads) add_parts(Gemm<void> p, const float* parts, int count) {
@@ -26,62 +21,71 @@ __global__ void __launch_bounds__(kThreads) add_parts(Gemm<void> p, const float*
   c = p.beta == 0 ? p.alpha * sum : fmaf(p.alpha, sum, p.beta * c);
 }
 
-/// An operand as it lies in memory, in 16-bit units.
-struct Lines {
-  const std::uint16_t* data;
-  std::size_t count, length, stride;
-
-  bool is_aligned() const { return reinterpret_cast<std::uintptr_t>(data) % 16 == 0 && stride % 8 == 0; }
-  constexpr std::size_t aligned_stride() const { return ceil_div<std::size_t>(length, 8) * 8; }
-  std::size_t copy_bytes() const {
-    return is_aligned() ? 0 : ceil_div<std::size_t>(count * aligned_stride(), 128) * 256;
-  }
-};
-
-/// cp.async needs aligned rows. Copying an operand once costs far less than feeding the product without it.
-__global__ void __launch_bounds__(kThreads) align_lines(Lines from, std::uint16_t* to) {
-  const std::size_t line = global_thread() / from.length;
-  const std::size_t i = global_thread() % from.length;
-  if (line < from.count) to[line * from.aligned_stride() + i] = from.data[line * from.stride + i];
-}
-
-Lines lines_of(Format format, const void* data, int ld, int rows, int columns, bool transposed) {
-  const std::size_t units = bytes_of(format) / 2;
-  return {static_cast<const std::uint16_t*>(data), static_cast<std::size_t>(transposed ? columns : rows),
-          units * (transposed ? rows : columns), units * ld};
-}
-Lines lines_of_a(Format format, const Gemm<void>& p) {
-  return lines_of(format, p.a, p.lda, p.m, p.k, p.transpose_a);
-}
-Lines lines_of_b(Format format, const Gemm<void>& p) {
-  return lines_of(format, p.b, p.ldb, p.k, p.n, p.transpose_b);
-}
-
 Split split_into(int parts, int k) { return {parts > 1 ? ceil_div(ceil_div(k, parts), 32) * 32 : 0}; }
+
+// For each kind of kernel: its names, and how it is launched.
+
+const char* name_of(SgemmTile tile) {
+  constexpr const char* kNames[] = {"large", "medium", "small", "unaligned", "wide"};
+  return kNames[static_cast<int>(tile)];
+}
+const char* name_of(TensorTile tile) {
+  constexpr const char* kNames[] = {"tensor-large", "tensor", "tensor-small"};
+  return kNames[static_cast<int>(tile)];
+}
+
+void run(SgemmTile tile, Format /*format*/, const Gemm<void>& p, const Queue& queue, Split split,
+         Batch batch) {
+  sgemm(p.as<float>(), tile, queue, split, batch);
+}
+void run(TensorTile tile, Format format, const Gemm<void>& p, const Queue& queue, Split split, Batch batch) {
+  tensor_gemm(format, tile, p, queue, split, batch);
+}
+
+void run(const GemmPlan& plan, const Gemm<void>& p, const Queue& queue, Batch batch = {}) {
+  std::visit([&](auto tile) { run(tile, plan.format, p, queue, plan.split, batch); }, plan.tile);
+}
+
+GemmTile tile_by_shape(Format format, const Gemm<void>& p, int sm_count, int copies) {
+  if (format == Format::fp32) return choose_tile(p.as<float>(), sm_count, copies);
+  return choose_tensor_tile(format, p, sm_count, copies);
+}
+
+/// Those that can take the problem. A tile of 256 columns cannot win where one of 128 covers them.
+std::vector<GemmTile> tiles_for(Format format, const Gemm<void>& p) {
+  const bool is_wide = p.n > 128;
+  if (format != Format::fp32) {
+    if (is_wide && has_large_tile(format)) return {TensorTile::large, TensorTile::medium, TensorTile::small};
+    return {TensorTile::medium, TensorTile::small};
+  }
+  using enum SgemmTile;
+  if (!is_aligned(p.as<float>())) return {unaligned};
+  if (is_wide) return {wide, large, medium, small};
+  return {large, medium, small};
+}
+
+std::size_t copy_bytes(const GemmPlan& plan, const Gemm<void>& p) {
+  return plan.format == Format::fp32 ? 0 : repacked_bytes(plan.format, p);
+}
 
 }  // namespace
 
 std::string GemmPlan::name(int k) const {
-  constexpr const char* kTiles[] = {"large", "medium", "small", "unaligned"};
-  const std::string kernel = format == Format::fp32 ? kTiles[static_cast<int>(tile)] : "tensor";
+  const std::string kernel = std::visit([](auto each) { return name_of(each); }, tile);
   return split.count(k) > 1 ? kernel + "+split" + std::to_string(split.count(k)) : kernel;
 }
 
 std::vector<GemmPlan> gemm_plans(Format format, const Gemm<void>& problem, int sm_count) {
-  // Split until large tiles would give each SM two blocks, while a part still has 256 terms to pay for its
-  // sum.
+  // Split until tiles of 128 x 128 would give each SM two blocks, while a part still has 256 terms to pay for
+  // its sum.
   const std::size_t tiles = ceil_div<std::size_t>(problem.m, 128) * ceil_div<std::size_t>(problem.n, 128);
   const int most = std::clamp(
       std::min(static_cast<int>(2 * static_cast<std::size_t>(sm_count) / tiles), problem.k / 256), 1, 64);
-  const Sgemm fp32 = problem.as<float>();
   const int first_choice = tiles >= static_cast<std::size_t>(sm_count) ? 1 : most;
 
   std::vector<GemmPlan> plans{
-      {format, choose_tile(fp32, sm_count, first_choice), split_into(first_choice, problem.k)}};
-  std::vector<SgemmTile> choices{SgemmTile::unaligned};
-  if (format == Format::fp32 && is_aligned(fp32))
-    choices = {SgemmTile::large, SgemmTile::medium, SgemmTile::small};
-  for (const SgemmTile tile : choices) {
+      {format, tile_by_shape(format, problem, sm_count, first_choice), split_into(first_choice, problem.k)}};
+  for (const GemmTile& tile : tiles_for(format, problem)) {
     for (const int parts : {1, most / 4, most}) {
       const GemmPlan plan{format, tile, split_into(parts, problem.k)};
       const auto same = [&](const GemmPlan& known) { return known.name(problem.k) == plan.name(problem.k); };
@@ -93,47 +97,27 @@ std::vector<GemmPlan> gemm_plans(Format format, const Gemm<void>& problem, int s
 
 std::size_t workspace_bytes(const GemmPlan& plan, const Gemm<void>& problem) {
   const std::size_t parts = plan.split.count(problem.k);
-  const std::size_t sums = parts > 1 ? parts * problem.m * problem.n * sizeof(float) : 0;
-  if (plan.format == Format::fp32) return sums;
-  return lines_of_a(plan.format, problem).copy_bytes() + lines_of_b(plan.format, problem).copy_bytes() + sums;
+  return copy_bytes(plan, problem) + (parts > 1 ? parts * problem.m * problem.n * sizeof(float) : 0);
 }
 
 void gemm(const GemmPlan& plan, const Gemm<void>& problem, void* workspace, const Queue& queue) {
-  auto* free_space = static_cast<char*>(workspace);
-  const auto align = [&](const Lines& lines, const void*& data, int& ld) {
-    if (plan.format == Format::fp32 || lines.is_aligned()) return;
-    launch("align_lines", align_lines, thread_per(lines.count * lines.length), queue, lines,
-           reinterpret_cast<std::uint16_t*>(free_space));
-    data = free_space;
-    ld = static_cast<int>(lines.aligned_stride() * 2 / bytes_of(plan.format));
-    free_space += lines.copy_bytes();
-  };
-  Gemm<void> product = problem;
-  align(lines_of_a(plan.format, problem), product.a, product.lda);
-  align(lines_of_b(plan.format, problem), product.b, product.ldb);
-
+  const std::size_t copied = copy_bytes(plan, problem);
+  Gemm<void> product = copied > 0 ? repack(plan.format, problem, workspace, queue) : problem;
   const int parts = plan.split.count(problem.k);
-  if (parts > 1) {
-    product.c = reinterpret_cast<float*>(free_space);
-    product.ldc = problem.n;
-    product.alpha = 1;
-    product.beta = 0;
-  }
-  if (plan.format == Format::fp32) {
-    sgemm(product.as<float>(), plan.tile, queue, plan.split);
-  } else {
-    tensor_gemm(plan.format, product, queue, plan.split);
-  }
-  if (parts > 1) {
-    launch("add_parts", add_parts, thread_per(static_cast<std::size_t>(problem.m) * problem.n), queue,
-           problem, product.c, parts);
-  }
+  if (parts == 1) return run(plan, product, queue);
+
+  product.c = reinterpret_cast<float*>(static_cast<char*>(workspace) + copied);
+  product.ldc = problem.n;
+  product.alpha = 1;
+  product.beta = 0;
+  run(plan, product, queue);
+  const std::size_t outputs = static_cast<std::size_t>(problem.m) * problem.n;
+  launch("add_parts", add_parts, linear_grid(ceil_div<std::size_t>(outputs, kThreads), kThreads), queue,
+         problem, product.c, parts);
 }
 
 void multiply(Format format, const Gemm<void>& problem, const Queue& queue, Batch batch) {
-  if (format != Format::fp32) return tensor_gemm(format, problem, queue, {}, batch);
-  const Sgemm fp32 = problem.as<float>();
-  sgemm(fp32, choose_tile(fp32, queue.sm_count, batch.count), queue, {}, batch);
+  run({format, tile_by_shape(format, problem, queue.sm_count, batch.count)}, problem, queue, batch);
 }
 
 }  // namespace warpmark::kernels

@@ -2,19 +2,24 @@
 #pragma once
 
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "kernels/device/format.hpp"
 #include "kernels/gemm/sgemm.hpp"
+#include "kernels/gemm/tensor_gemm.hpp"
 
 namespace warpmark::kernels {
 
+/// Each kind of kernel has its own type of tile.
+using GemmTile = std::variant<SgemmTile, TensorTile>;
+
 struct GemmPlan {
   Format format = Format::fp32;
-  SgemmTile tile = SgemmTile::large;  // for FP32; the tensor cores have one
+  GemmTile tile = SgemmTile::large;
   Split split;
 
-  /// "large", "small+split4", "tensor".
+  /// "large", "small+split4", "tensor", "tensor-large".
   std::string name(int k) const;
 };
 

@@ -32,10 +32,15 @@ __device__ __forceinline__ void sgemm_tile(const Sgemm& p, int index) {
       });
 }
 
-// Two blocks an SM, so that one computes while the other waits at its barrier. That allows 128 registers.
-// The medium tile has room for a third.
+/// Two, so that one computes while the other waits at its barrier. That allows 128 registers. The medium tile
+/// has room for a third, and the wide one needs all of an SM's registers.
+template <class T, int Width>
+constexpr int kBlocksPerSm = std::is_same_v<T, WideTile>                   ? 1
+                             : std::is_same_v<T, MediumTile> && Width == 4 ? 3
+                                                                           : 2;
+
 template <class T, Along A, Along B, int Width>
-__global__ void __launch_bounds__(T::kThreads, std::is_same_v<T, MediumTile>&& Width == 4 ? 3 : 2)
+__global__ void __launch_bounds__(T::kThreads, kBlocksPerSm<T, Width>)
     sgemm_kernel(Sgemm problem, Split split, Batch batch) {
   sgemm_tile<T, A, B, Width>(
       split.part_of(batch.member(problem, static_cast<int>(blockIdx.z)), static_cast<int>(blockIdx.y)),
@@ -71,20 +76,18 @@ std::size_t tile_count(std::span<const Sgemm> problems) {
   return tiles;
 }
 
-/// The share of the GPU's multiply-adds that is neither idle in the last wave nor spent past an edge.
 template <class T>
-double utilisation(std::span<const Sgemm> problems, int sm_count) {
+double utilisation_by(std::span<const Sgemm> problems, int sm_count) {
   double outputs = 0;
   for (const Sgemm& p : problems) outputs += static_cast<double>(p.m) * p.n;
-  const std::size_t waves = ceil_div<std::size_t>(tile_count<T>(problems), sm_count);
-  return outputs / (static_cast<double>(waves) * sm_count * T::kM * T::kN);
+  return utilisation<T>(outputs, tile_count<T>(problems), sm_count);
 }
 
 SgemmTile choose_aligned_tile(std::span<const Sgemm> problems, int sm_count) {
   // Smaller tiles read more for each multiply-add. The weights estimate their rates on a full GPU.
-  const double large = utilisation<LargeTile>(problems, sm_count);
-  const double medium = 0.70 * utilisation<MediumTile>(problems, sm_count);
-  const double small = 0.55 * utilisation<SmallTile>(problems, sm_count);
+  const double large = utilisation_by<LargeTile>(problems, sm_count);
+  const double medium = 0.70 * utilisation_by<MediumTile>(problems, sm_count);
+  const double small = 0.55 * utilisation_by<SmallTile>(problems, sm_count);
   return large >= std::max(medium, small) ? SgemmTile::large
          : medium >= small                ? SgemmTile::medium
                                           : SgemmTile::small;
@@ -125,8 +128,15 @@ bool is_aligned(const Sgemm& p) {
 }
 
 SgemmTile choose_tile(const Sgemm& problem, int sm_count, int splits) {
-  return is_aligned(problem) ? choose_aligned_tile({&problem, 1}, ceil_div(sm_count, splits))
-                             : SgemmTile::unaligned;
+  if (!is_aligned(problem)) return SgemmTile::unaligned;
+  const std::span one(&problem, 1);
+  const int sms = ceil_div(sm_count, splits);
+  const SgemmTile tile = choose_aligned_tile(one, sms);
+  // The wide tile has its SM to itself, so nothing hides its start and its end, and it needs a long sum.
+  const bool is_long = tile == SgemmTile::large && problem.k / splits >= 1024;
+  return is_long && 1.04 * utilisation_by<WideTile>(one, sms) >= utilisation_by<LargeTile>(one, sms)
+             ? SgemmTile::wide
+             : tile;
 }
 
 void sgemm(const Sgemm& problem, SgemmTile tile, const Queue& queue, Split split, Batch batch) {
@@ -134,6 +144,8 @@ void sgemm(const Sgemm& problem, SgemmTile tile, const Queue& queue, Split split
     throw std::invalid_argument("sgemm: these matrices need SgemmTile::unaligned");
   }
   switch (tile) {
+    case SgemmTile::wide:
+      return launch_sgemm<WideTile, 4>(problem, queue, split, batch);
     case SgemmTile::large:
       return launch_sgemm<LargeTile, 4>(problem, queue, split, batch);
     case SgemmTile::medium:

@@ -13,6 +13,7 @@ enum class SgemmTile {
   medium,     // 64 x 64
   small,      // 32 x 32, with k shared among four groups of warps
   unaligned,  // 64 x 64 with scalar loads and stores; the others need is_aligned()
+  wide,       // 128 x 256, with twice the outputs in each thread
 };
 
 /// Whether every row of the three matrices is a whole number of aligned 16-byte vectors.

@@ -2,6 +2,9 @@
 // shared memory has a bank conflict and that loads from global memory use whole sectors.
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
+
 namespace warpmark::kernels {
 
 struct Coordinate {
@@ -10,14 +13,16 @@ struct Coordinate {
 };
 
 /// A block computes M x N outputs, K terms at a time. A warp's lanes form 4 rows of 8, and each holds
-/// Pieces x Pieces squares of 4 x 4 outputs, so every read of shared memory is 128 bits wide.
+/// Pieces x Pieces squares of 4 x 4 outputs, so every read of shared memory is 128 bits wide. Where that
+/// would take over 256 threads, each holds more rows of squares.
 ///
 /// With Slices > 1, that many groups of warps each take a share of the K terms of the same outputs and add up
 /// at the end. It keeps 256 threads busy on a small tile, as split-K would, with no second kernel.
 template <int M, int N, int K, int Pieces, int Slices>
 struct Tile {
   static constexpr int kM = M, kN = N, kK = K, kPieces = Pieces, kSlices = Slices;
-  static constexpr int kWarpM = 16 * Pieces, kWarpN = 32 * Pieces;
+  static constexpr int kRowPieces = std::max(Pieces, M* N* Slices / (256 * 16 * Pieces));
+  static constexpr int kWarpM = 16 * kRowPieces, kWarpN = 32 * Pieces;
   static constexpr int kWarpsPerSlice = (M / kWarpM) * (N / kWarpN);
   static constexpr int kThreads = 32 * kWarpsPerSlice * Slices;
   static constexpr int kSliceK = K / Slices;
@@ -40,6 +45,7 @@ struct Tile {
   }
 };
 
+using WideTile = Tile<128, 256, 8, 2, 1>;
 using LargeTile = Tile<128, 128, 8, 2, 1>;
 using MediumTile = Tile<64, 64, 16, 1, 1>;
 using SmallTile = Tile<32, 32, 32, 1, 4>;
@@ -56,6 +62,13 @@ constexpr TilePosition tile_position(int index, int rows, int columns) {
   const int height = rows - first_row < kBand ? rows - first_row : kBand;
   const int inside = index - first_row * columns;
   return {first_row + inside % height, inside / height};
+}
+
+/// The share of a GPU's multiply-adds that is neither idle in the last wave of tiles nor spent past an edge.
+template <class T>
+constexpr double utilisation(double outputs, std::size_t tiles, int sm_count) {
+  const std::size_t waves = (tiles + sm_count - 1) / sm_count;
+  return outputs / (static_cast<double>(waves) * sm_count * T::kM * T::kN);
 }
 
 /// Which index of an operand runs along memory.

@@ -93,3 +93,10 @@ def test_bench_takes_an_operation_at_its_declared_sizes(cli, build, needs_module
     needs_module("emulated")
     run = cli("bench", "--plugin", build / "tests/plugins/softmax-emulated.so", "--benchmark_list_tests")
     assert "op/softmax/rows4096/columns1024/softmax-emulated/graph" in run.stdout.split()
+
+
+@pytest.mark.parametrize("habit", ["asks for fp8", "stores fp8"])
+def test_an_operation_of_its_own_cannot_have_fp8(verify, habit):
+    run = verify("several", "--shape", "op/row_sums/rows2/columns8", habit=habit)
+    assert run.status != 0
+    assert "fp8 is for GEMM only" in " ".join((run.stdout + run.stderr).split())

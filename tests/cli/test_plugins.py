@@ -94,6 +94,13 @@ def test_a_layer_kernel_is_never_offered_a_stack(cli, emulated):
     assert [row["name"].split("/")[8] for row in run.result["rows"]] == ["scale1"]
 
 
+def test_fp8_is_offered_only_to_a_plugin_that_asks_for_it(cli, emulated):
+    for plugin, expected in [("tiled_gemm", ["bf16"]), ("half_gemm", ["bf16", "fp8"])]:
+        run = cli("verify", "--plugin", emulated(plugin), "--shape", "gemm/bf16,fp8/nn/m3/n5/k7/pad1")
+        assert [row["name"].split("/")[1] for row in run.result["rows"]] == expected
+    assert run.result["rows"][1]["status"] == "passed"
+
+
 def test_half_operands_arrive_as_halves_and_prepare_may_refuse(cli, emulated):
     run = cli("verify", "--plugin", emulated("half_gemm"), "--shape", "gemm/bf16/nn,nt/m3/n5/k7/pad1")
     assert [(row["status"], row["reason"]) for row in run.result["rows"]] == [

@@ -77,6 +77,17 @@ def test_a_target_is_judged_only_if_each_of_cudnns_algorithms_ran_or_declined(
     assert f"NVIDIA's speed: {verdict}" in text
 
 
+@pytest.mark.parametrize(("fast", "chosen"), [("right", "fast"), ("wrong", "standard")])
+def test_the_fastest_gemm_that_passes_is_chosen_and_one_that_fails_is_reported(on_gpu, fast, chosen):
+    options = ["--shape", "gemm/fp32/nn/m8/n8/k8", "--benchmark_filter=/(cuda|cublas)/eager", *QUICK]
+    result, text = on_gpu("bench", *options, SCRIPT_GEMM=fast, LD_LIBRARY_PATH="")
+    assert [(row["status"], row["facts"]["variant"]) for row in result["rows"]] == [("passed", chosen)] * 2
+    for row in result["rows"]:
+        assert row["facts"]["search"].startswith("standard: 0.")
+        assert ("fast: C has a relative error" in row["facts"].get("search_failed", "")) == (fast == "wrong")
+    assert ("a candidate failed, and was not used" in text) == (fast == "wrong")
+
+
 def test_a_shared_gpu_is_said_to_be(on_gpu, small_csv):
     options = ["--data", small_csv, "--hidden", 4, "--batch", 4, "--backend", "cuda", "--mode", "fused"]
     result, text = on_gpu("run", *options, SCRIPT_SHARED="1")

@@ -15,8 +15,8 @@ def test_with_no_gpu_every_cpu_and_emulated_implementation_passes(cli, needs_mod
     assert all(row["ms_per_step"] is None for row in rows)
 
     variants = {re.sub(r"\d+", "", row["facts"].get("variant", "")) for row in rows}
-    kernels = {"large", "medium", "small", "unaligned", "tensor"}
-    assert variants >= kernels | {kernel + "+split" for kernel in kernels}
+    kernels = {"large", "medium", "small", "unaligned", "tensor", "tensor-small"}
+    assert variants >= kernels | {kernel + "+split" for kernel in kernels} | {"wide", "tensor-large"}
     assert {row["facts"].get("recurrence") for row in rows} >= {"op-by-op", "persistent", "kernel-per-step"}
 
 
@@ -39,8 +39,8 @@ def test_small_gpus_take_the_other_tiles_and_several_rows_a_block(cli, needs_mod
         *(f"--shape={shape}" for shape in shapes),
         env={"WARPMARK_EMULATOR": device},
     )
-    tensor_cores = "unsupported" if "arch=75" in device else "passed"
-    assert [row["status"] for row in run.result["rows"]] == ["passed"] * 3 + [tensor_cores]
+    tensor_cores = ["unsupported"] if "arch=75" in device else ["passed"] * 2
+    assert [row["status"] for row in run.result["rows"]] == ["passed"] * 3 + tensor_cores
 
 
 def test_deepbenchs_widest_layer_works(cli, needs_module):
@@ -86,6 +86,10 @@ def test_a_run_that_checks_nothing_does_not_pass(cli, arguments, status):
     assert cli("verify", *arguments).status == status
 
 
+def mmas(ops):
+    return ops["HMMA"] + ops["QMMA"]
+
+
 def main_loops(build, kernel):
     """The opcodes in the busiest loop of each kernel that matches, on every architecture built."""
     if not shutil.which("cuobjdump"):
@@ -114,7 +118,7 @@ def main_loops(build, kernel):
                 if start < end
             ]
             loops[int(arch), function.split()[0]] = max(
-                bodies, key=lambda ops: ops["FFMA"] + ops["HMMA"], default=Counter()
+                bodies, key=lambda ops: (mmas(ops), ops["FFMA"]), default=Counter()
             )
     assert loops
     return loops
@@ -126,10 +130,21 @@ def test_the_large_fp32_main_loop_is_at_least_85_percent_ffma(build, needs_modul
         assert ops["FFMA"] >= 0.85 * sum(ops.values()) > 0, kernel
 
 
-def test_the_tensor_main_loops_use_the_tensor_cores_and_async_copies(build, needs_module):
+def test_the_fp16_main_loops_do_little_but_multiply_and_move_operands(build, needs_module):
     needs_module("cuda")
-    for (arch, name), ops in main_loops(build, "tensor_gemm_kernel").items():
+    for (arch, name), ops in main_loops(build, r"tensor_gemm_kernel\w*FormatE2E").items():
         if arch >= 80:
-            assert (ops["HMMA"], ops["LDGSTS"]) == (64, 8), (arch, name)
-            is_tf32_with_both_transposed = re.search(r"FormatE1E\w+AlongE1EL\w+?_1E", name)
-            assert ops["LDSM"] > 0 or is_tf32_with_both_transposed, (arch, name)
+            is_small = "MmaTileILi64" in name
+            assert (ops["HMMA"], ops["LDSM"]) == ((16, 8) if is_small else (64, 16)), (arch, name)
+            assert ops["LDGSTS"] > 0, (arch, name)
+            padding = ops["NOP"] + ops["UIADD3"]  # sm_120 fills the gaps between products with these
+            rest = sum(ops.values()) - ops["HMMA"] - ops["LDSM"] - ops["LDGSTS"] - padding
+            assert rest <= 48, (arch, name)
+
+
+def test_the_tf32_and_fp8_main_loops_use_the_tensor_cores_and_async_copies(build, needs_module):
+    needs_module("cuda")
+    for (arch, name), ops in main_loops(build, r"tensor_gemm_kernel\w*FormatE[14]E").items():
+        is_fp8 = "FormatE4E" in name
+        if arch >= 80 and (ops or not is_fp8):  # where there is no FP8, its kernels are a trap
+            assert (mmas(ops) >= 16, ops["LDGSTS"] >= 4) == (True, True), (arch, name)

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import pytest
 
 SAMPLE_OF_EACH_KIND = 12
-DEVICE = "arch=86"
+DEVICE = "arch=89"
 KINDS = {
     "barrier": (r"\b(bar|barrier)(\.warp)?\.sync[^;]*;", ""),
     "wait": (r"\bcp\.async\.wait_\w+[^;]*;", ""),
@@ -37,10 +37,7 @@ class Mutant:
 
 
 def is_harmless(mutant):
-    """A wait with no later access to shared memory, on any path, guards nothing that PTX can observe.
-
-    The tensor GEMM ends with one so that no copy is in flight when its block hands its shared memory on.
-    """
+    """A wait with no later access to shared memory, on any path, guards nothing that PTX can observe."""
     rest = re.sub(r"(?m)^\s*\.(loc|file)\b.*|//.*", "", mutant.rest)
     jumps_back = set(re.findall(r"\bbra(?:\.uni)?\s+([$\w]+)", rest)) - set(
         re.findall(r"(?m)^([$\w]+):", rest)
@@ -83,7 +80,11 @@ def mutants(build, needs_module):
     needs_module("emulated")
     needs_module("cuda")
     files = sorted(build.glob("lib/warpmark/ptx/compute_86/*.ptx"))
-    return [mutant for path in files for mutant in mutants_of(path.read_text())]
+    found = [mutant for path in files for mutant in mutants_of(path.read_text())]
+    # In compute_86, the FP8 GEMM is a trap.
+    for path in build.glob("lib/warpmark/ptx/compute_90/gemm.tensor_fp8.ptx"):
+        found += mutants_of(path.read_text().replace(".target sm_90", ".target sm_89"))
+    return found
 
 
 @pytest.fixture(scope="module")

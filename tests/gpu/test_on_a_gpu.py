@@ -39,7 +39,8 @@ def test_a_gemm_is_timed_warm_and_cold_beside_cublas(on_gpu):
 
 
 def test_the_emulators_tensor_cores_give_the_gpus_bits(on_gpu):
-    result = on_gpu("verify", "--backend", "cuda,emulated", "--shape", "gemm/tf32,fp16,bf16/nt/m24/n40/k1031")
+    shapes = "gemm/tf32,fp16,bf16,fp8/nt/m24/n40/k1031"
+    result = on_gpu("verify", "--backend", "cuda,emulated", "--shape", shapes)
     if "emulator_against_gpu" not in result:
         pytest.skip("our tensor-core kernels do not run on this GPU")
     assert result["emulator_against_gpu"]["different"] == []

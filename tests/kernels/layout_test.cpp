@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "kernels/gemm/planned.hpp"
 #include "kernels/gemm/tensor_tile.hpp"
 
 namespace warpmark::kernels {
@@ -36,9 +37,9 @@ TEST(Banks, TheMeasureSeesAConflict) {
 
 template <class T, Along Contiguous, int Width>
 void expect_good_loads() {
-  constexpr int kLoads = T::kM * T::kK / Width;
-  const auto at = load_coordinate<T::kM, Contiguous, Width>;
-  const auto shared_byte = [&](int i) { return 4 * (at(i).k * (T::kM + T::kPad) + at(i).outer); };
+  constexpr int kLoads = T::kN * T::kK / Width;
+  const auto at = load_coordinate<T::kN, Contiguous, Width>;
+  const auto shared_byte = [&](int i) { return 4 * (at(i).k * (T::kN + T::kPad) + at(i).outer); };
   EXPECT_EQ(conflict_degree(kLoads, Contiguous == Along::outer ? 4 * Width : 4, shared_byte), 1);
 
   for (int first = 0; first < kLoads; first += 32) {
@@ -53,7 +54,7 @@ void expect_good_loads() {
 
 template <class T>
 class SgemmLayout : public ::testing::Test {};
-using Tiles = ::testing::Types<LargeTile, MediumTile, SmallTile>;
+using Tiles = ::testing::Types<WideTile, LargeTile, MediumTile, SmallTile>;
 TYPED_TEST_SUITE(SgemmLayout, Tiles);
 
 TYPED_TEST(SgemmLayout, LoadsAreCoalescedAndTheirStoresFreeOfConflicts) {
@@ -74,23 +75,47 @@ TYPED_TEST(SgemmLayout, FragmentReadsAndTheFinalSharesAreFreeOfConflicts) {
             1);
 }
 
-template <class L>
-class TensorLayouts : public ::testing::Test {};
-using Layouts = ::testing::Types<TensorLayout<Along::k, 2>, TensorLayout<Along::k, 4>,
-                                 TensorLayout<Along::outer, 2>, TensorLayout<Along::outer, 4>>;
-TYPED_TEST_SUITE(TensorLayouts, Layouts);
-
-TYPED_TEST(TensorLayouts, CopiesAndFragmentReadsAreFreeOfConflicts) {
-  using L = TypeParam;
+template <int Extent, Along Contiguous, int ElementBytes>
+void expect_no_conflicts() {
+  using L = TensorLayout<Extent, Contiguous, ElementBytes>;
+  SCOPED_TRACE(::testing::Message() << Extent << " lines of " << ElementBytes << "-byte elements");
   EXPECT_EQ(
       conflict_degree(L::kLines * L::kChunksPerLine, 16,
                       [](int i) { return L::chunk_offset(i / L::kChunksPerLine, i % L::kChunksPerLine); }),
       1);
-  for (int outer = 0; outer < TensorTile::kSize; outer += 16) {
+  for (int outer = 0; outer < Extent; outer += 16) {
     for (int part = 0; part < 8; ++part) {
       const auto address = [&](int lane) { return L::fragment_offset(outer, part / 4, part % 4, lane); };
       EXPECT_EQ(L::kUsesLdmatrix ? conflict_degree(8, 16, address) : conflict_degree(32, 4, address), 1);
     }
+  }
+}
+
+template <class T>
+class TensorLayouts : public ::testing::Test {};
+using MmaTiles = ::testing::Types<LargeMmaTile, MediumMmaTile, SmallMmaTile>;
+TYPED_TEST_SUITE(TensorLayouts, MmaTiles);
+
+TYPED_TEST(TensorLayouts, CopiesAndFragmentReadsAreFreeOfConflicts) {
+  expect_no_conflicts<TypeParam::kN, Along::k, 1>();
+  expect_no_conflicts<TypeParam::kN, Along::k, 2>();
+  expect_no_conflicts<TypeParam::kN, Along::k, 4>();
+  expect_no_conflicts<TypeParam::kN, Along::outer, 2>();
+  expect_no_conflicts<TypeParam::kN, Along::outer, 4>();
+}
+
+TEST(GemmPlans, TheFirstIsTheLargestTileThatFillsTheGpu) {
+  const auto first = [](Format format, int m, int n, int k, int sm_count) {
+    return gemm_plans(format, {m, n, k, nullptr, k, false, nullptr, k, true, nullptr, n}, sm_count)[0].name(
+        k);
+  };
+  for (const int sm_count : {58, 68}) {
+    EXPECT_EQ(first(Format::fp32, 4096, 4096, 4096, sm_count), "wide");
+    EXPECT_EQ(first(Format::fp32, 4096, 4096, 64, sm_count), "large");
+    EXPECT_EQ(first(Format::fp16, 4096, 4096, 4096, sm_count), "tensor-large");
+    EXPECT_EQ(first(Format::fp16, 4096, 4096, 64, sm_count), "tensor");
+    EXPECT_EQ(first(Format::fp16, 384, 384, 128, sm_count), "tensor-small");
+    EXPECT_EQ(first(Format::fp8, 4096, 4096, 4096, sm_count), "tensor");
   }
 }
 

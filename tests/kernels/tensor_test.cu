@@ -6,6 +6,7 @@
 // The traits need the above, and do not include it.
 #include <cute/atom/copy_traits_sm75.hpp>
 #include <cute/atom/mma_traits_sm80.hpp>
+#include <cute/atom/mma_traits_sm89.hpp>
 #endif
 
 #include <bit>
@@ -64,14 +65,16 @@ void expect_mma_as_cute_says(const Queue& queue) {
   Random random(1);
   std::vector<float> a(16 * kTerms), b(8 * kTerms);  // column-major, as CuTe numbers them: [k][m] and [k][n]
   for (auto* matrix : {&a, &b}) {
-    for (float& value : *matrix) value = std::round(static_cast<float>(random.symmetric(20)));
+    for (float& value : *matrix) value = std::round(static_cast<float>(random.symmetric(16)));
   }
   std::vector<std::uint32_t> registers(32 * 6);
   const auto place = [&](int lane, int first_register, int index, float value) {
-    const std::uint32_t bits = F == Format::tf32
+    const std::uint32_t bits = F == Format::fp8 ? to_fp8(value)
+                               : F == Format::tf32
                                    ? std::bit_cast<std::uint32_t>(value)
                                    : to_half(value, F == Format::fp16 ? Precision::fp16 : Precision::bf16);
-    registers[6 * lane + first_register + index / kPerRegister] |= bits << (index % kPerRegister * 16);
+    registers[6 * lane + first_register + index / kPerRegister] |=
+        bits << (index % kPerRegister * 8 * bytes_of(F));
   };
   for (int lane = 0; lane < 32; ++lane) {
     for (int i = 0; i < 4 * kPerRegister; ++i) place(lane, 0, i, a[typename Traits::ALayout{}(lane, i)]);
@@ -94,6 +97,8 @@ TEST_F(Emulated, MmaLanesAreCutes) {
   expect_mma_as_cute_says<Format::fp16, cute::SM80_16x8x16_F32F16F16F32_TN>(queue);
   expect_mma_as_cute_says<Format::bf16, cute::SM80_16x8x16_F32BF16BF16F32_TN>(queue);
   expect_mma_as_cute_says<Format::tf32, cute::SM80_16x8x8_F32TF32TF32F32_TN>(queue);
+  if (has_mma(Format::fp8, 89))
+    expect_mma_as_cute_says<Format::fp8, cute::SM89_16x8x32_F32E4M3E4M3F32_TN>(queue);
 }
 
 template <bool Transpose>

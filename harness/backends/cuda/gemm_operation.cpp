@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "harness/backends/cuda/operations.hpp"
 #include "kernels/gemm/planned.hpp"
 
@@ -16,50 +14,30 @@ std::vector<kernels::GemmPlan> plans_for(const Gpu& gpu, const GemmProblem& p) {
                              gpu.properties().multiProcessorCount);
 }
 
+/// With no variant named, the choice by shape.
+kernels::GemmPlan plan_for(const Gpu& gpu, const GemmProblem& p, const std::string& variant) {
+  for (const kernels::GemmPlan& plan : plans_for(gpu, p)) {
+    if (variant.empty() || plan.name(p.k) == variant) return plan;
+  }
+  throw Unsupported("there is no variant " + variant + " for this shape");
+}
+
 class GemmOperation final : public MirroredOperation {
  public:
   GemmOperation(const Gpu& gpu, const GemmProblem& p, const OperationRequest& request)
       : MirroredOperation(gpu, request),
         gemm_(
             arguments(p, device<void>(GemmProblem::a), device<void>(GemmProblem::b), device(GemmProblem::c))),
-        plans_(plans_for(gpu, p)),
-        workspace_(largest_workspace(), gpu.stream()) {
-    if (!request.variant.empty()) {
-      std::erase_if(plans_, [&](const kernels::GemmPlan& plan) { return plan.name(p.k) != request.variant; });
-      if (plans_.empty()) throw Unsupported("there is no variant " + request.variant + " for this shape");
-    }
-    if (plans_.size() > 1) choose_by_measuring();
-    notes = {{"variant", plans_.front().name(p.k)},
-             {"math", std::string(name_of(p.precision))},
-             {"output", "fp32"}};
+        plan_(plan_for(gpu, p, request.variant)),
+        workspace_(kernels::workspace_bytes(plan_, gemm_), gpu.stream()) {
+    notes = {{"variant", plan_.name(p.k)}, {"math", std::string(name_of(p.precision))}, {"output", "fp32"}};
   }
 
  private:
-  std::size_t largest_workspace() const {
-    std::size_t bytes = 0;
-    for (const kernels::GemmPlan& plan : plans_)
-      bytes = std::max(bytes, kernels::workspace_bytes(plan, gemm_));
-    return bytes;
-  }
-
-  void choose_by_measuring() {
-    upload();
-    std::vector<double> times;
-    times.reserve(plans_.size());
-    for (const kernels::GemmPlan& plan : plans_) {
-      const auto ms =
-          best_time_ms(gpu(), mode(), [&] { kernels::gemm(plan, gemm_, workspace_.data(), queue()); });
-      if (!ms) return;  // no clock: the choice by shape stands
-      times.push_back(*ms);
-    }
-    std::swap(plans_.front(),
-              plans_[static_cast<std::size_t>(std::ranges::min_element(times) - times.begin())]);
-  }
-
-  void enqueue() override { kernels::gemm(plans_.front(), gemm_, workspace_.data(), queue()); }
+  void enqueue() override { kernels::gemm(plan_, gemm_, workspace_.data(), queue()); }
 
   kernels::Gemm<void> gemm_;
-  std::vector<kernels::GemmPlan> plans_;  // the first is in use
+  kernels::GemmPlan plan_;
   Buffer<std::byte> workspace_;
 };
 

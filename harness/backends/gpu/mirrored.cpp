@@ -12,19 +12,19 @@ MirroredOperation::MirroredOperation(const Gpu& gpu, const OperationRequest& req
     : gpu_(gpu), mode_(request.mode), tensors_(request.tensors), specs_(tensors_of(request.problem)) {
   for (std::size_t i = 0; i < tensors_.size(); ++i) {
     if (is_half(storage)) specs_[i].storage = storage;
-    mirrors_.emplace_back(tensors_[i].whole.size() * (is_narrow(i) ? 2 : 4), gpu.stream());
+    mirrors_.emplace_back(tensors_[i].whole.size() * bytes_of(specs_[i].storage), gpu.stream());
   }
   if (EmulatorHooks* emulator = emulator_hooks()) {
     for (std::size_t i = 0; i < tensors_.size(); ++i) {
       if (!host(i).empty())
-        emulator->mark_tensor(address(i), host(i).size() * (is_narrow(i) ? 2 : 4), specs_[i].name);
+        emulator->mark_tensor(address(i), host(i).size() * bytes_of(specs_[i].storage), specs_[i].name);
     }
   }
 }
 
 void* MirroredOperation::address(std::size_t tensor) const {
   if (host(tensor).empty()) return nullptr;
-  return mirrors_[tensor].data() + HostTensor::kGuard * (is_narrow(tensor) ? 2 : 4);
+  return mirrors_[tensor].data() + HostTensor::kGuard * bytes_of(specs_[tensor].storage);
 }
 
 void MirroredOperation::upload() {
@@ -41,13 +41,18 @@ void MirroredOperation::upload() {
 void MirroredOperation::download() {
   for (std::size_t i = 0; i < tensors_.size(); ++i) {
     const std::span<float> whole = tensors_[i].whole;
-    std::vector<std::uint16_t> halves(is_narrow(i) ? whole.size() : 0);
-    mirrors_[i].download(is_narrow(i) ? std::as_writable_bytes(std::span(halves))
-                                      : std::as_writable_bytes(whole));
-    for (std::size_t j = 0; j < halves.size(); ++j) {
-      // An untouched value stays as it was, since a guard's NaN would not survive the round trip bit for bit.
-      if (halves[j] != to_half(whole[j], specs_[i].storage))
-        whole[j] = from_half(halves[j], specs_[i].storage);
+    if (!is_narrow(i)) {
+      mirrors_[i].download(std::as_writable_bytes(whole));
+      continue;
+    }
+    const Precision storage = specs_[i].storage;
+    const std::vector<std::byte> now = mirrors_[i].download(), before = stored_as(whole, storage);
+    if (now == before) continue;
+    // An untouched value stays as it was, since a guard's NaN would not survive the round trip bit for bit.
+    const std::vector<float> values = widened(now, storage);
+    const std::size_t size = bytes_of(storage);
+    for (std::size_t j = 0; j < whole.size(); ++j) {
+      if (std::memcmp(&now[j * size], &before[j * size], size) != 0) whole[j] = values[j];
     }
   }
 }

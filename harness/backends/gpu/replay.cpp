@@ -102,17 +102,4 @@ Measurement Replay::measure(std::size_t count, Method method) {
   });
 }
 
-std::optional<double> best_time_ms(const Gpu& gpu, Mode mode, std::function<void()> enqueue) {
-  Replay replay(gpu, mode, std::move(enqueue));
-  if (!replay.run(1)) return std::nullopt;
-  const auto each_ms = [&](std::size_t count) {
-    return replay.measure(count, Method::queued).device_ms.value() / static_cast<double>(count);
-  };
-  double best = each_ms(1);
-  constexpr double kBatchMs = 3;
-  const auto count = static_cast<std::size_t>(std::clamp(kBatchMs / best, 1.0, 64.0));
-  for (int batch = 0; batch < 3 && best < 100; ++batch) best = std::min(best, each_ms(count));
-  return best;
-}
-
 }  // namespace warpmark::cuda

@@ -38,8 +38,4 @@ class Replay {
   std::vector<KernelCounts> counts_;
 };
 
-/// For choosing among implementations: the least time of one repetition, after a warm-up. Nothing under the
-/// emulator.
-std::optional<double> best_time_ms(const Gpu& gpu, Mode mode, std::function<void()> enqueue);
-
 }  // namespace warpmark::cuda

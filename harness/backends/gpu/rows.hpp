@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <span>
 
 #include "harness/core/half.hpp"
@@ -13,7 +14,7 @@ using kernels::Format;
 
 constexpr Format format_of(Precision precision) {
   using enum Format;
-  return std::array{fp32, tf32, fp16, bf16}.at(static_cast<std::size_t>(precision));
+  return std::array{fp32, tf32, fp16, bf16, fp8}.at(static_cast<std::size_t>(precision));
 }
 
 /// Widths on the device are whole 16-byte vectors.
@@ -24,20 +25,31 @@ constexpr int padded(int width, Format format = Format::fp32) {
 
 /// The bytes of `values` as a device holds them in that precision.
 inline std::vector<std::byte> stored_as(std::span<const float> values, Precision precision) {
-  std::vector<std::uint16_t> halves(is_half(precision) ? values.size() : 0);
-  for (std::size_t i = 0; i < halves.size(); ++i) halves[i] = to_half(values[i], precision);
-  const std::span bytes = is_half(precision) ? std::as_bytes(std::span(halves)) : std::as_bytes(values);
-  return {bytes.begin(), bytes.end()};
+  const auto each = [&](auto narrow) {
+    std::vector<std::byte> bytes(values.size() * sizeof narrow(0.0F));
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const auto bits = narrow(values[i]);
+      std::memcpy(&bytes[i * sizeof bits], &bits, sizeof bits);
+    }
+    return bytes;
+  };
+  if (precision == Precision::fp8) return each(to_fp8);
+  if (is_half(precision)) return each([=](float value) { return to_half(value, precision); });
+  return each([](float value) { return value; });
 }
 
 inline std::vector<float> widened(std::span<const std::byte> bytes, Precision precision) {
-  std::vector<float> values(bytes.size() / bytes_of(format_of(precision)));
-  std::vector<std::uint16_t> halves(is_half(precision) ? values.size() : 0);
-  std::ranges::copy(bytes, (is_half(precision) ? std::as_writable_bytes(std::span(halves))
-                                               : std::as_writable_bytes(std::span(values)))
-                               .begin());
-  for (std::size_t i = 0; i < halves.size(); ++i) values[i] = from_half(halves[i], precision);
-  return values;
+  const auto each = [&](auto bits, auto widen) {
+    std::vector<float> values(bytes.size() / sizeof bits);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      std::memcpy(&bits, &bytes[i * sizeof bits], sizeof bits);
+      values[i] = widen(bits);
+    }
+    return values;
+  };
+  if (precision == Precision::fp8) return each(std::uint8_t{}, from_fp8);
+  if (is_half(precision)) return each(std::uint16_t{}, [=](auto half) { return from_half(half, precision); });
+  return each(float{}, [](float value) { return value; });
 }
 
 /// Copies the first `width` of each row between matrices whose rows differ in length.

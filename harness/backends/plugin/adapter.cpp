@@ -96,7 +96,7 @@ class KernelOperation final : public cuda::MirroredOperation {
 
   GemmTensors addresses(const GemmProblem& p) const {
     using enum GemmProblem::Tensor;
-    if (is_half(p.precision)) return {nullptr, nullptr, device<void>(a), device<void>(b), device(c)};
+    if (bytes_of(p.precision) < 4) return {nullptr, nullptr, device<void>(a), device<void>(b), device(c)};
     return {device(a), device(b), nullptr, nullptr, device(c)};
   }
 

@@ -52,6 +52,11 @@ Refusal refusal_of(const CustomKernel& kernel, const CustomProblem& problem) {
   return "its sizes are written as in " + example;
 }
 
+bool asks_for_fp8(const AnyKernel& any) {
+  return std::visit(
+      [](const auto& kernel) { return std::ranges::count(kernel->precisions(), Precision::fp8) > 0; }, any);
+}
+
 }  // namespace
 
 TensorSpec input(std::string name, std::size_t rows, std::size_t columns) {
@@ -107,6 +112,8 @@ KernelTraits KernelClass::traits() const {
                          traits.sizes = {signature.sizes};
                        }},
              any);
+  if (traits.family != "gemm" && asks_for_fp8(any))
+    throw InputError(kFp8IsForGemm, "leave it out of this kernel's precisions()");
   return traits;
 }
 
@@ -142,6 +149,8 @@ void KernelClass::define(CustomProblem& problem) const {
   for (const TensorSpec& spec : declared.tensors) {
     if (std::ranges::count(declared.tensors, spec.name, &TensorSpec::name) > 1)
       throw InputError(problem.name + " declares two tensors called " + spec.name, "rename one");
+    if (spec.storage == Precision::fp8)
+      throw InputError(kFp8IsForGemm, "store " + spec.name + " in 16 or 32 bits");
   }
   problem.tensors = declared.tensors;
   problem.flop = declared.flop;
@@ -178,6 +187,7 @@ BackendTraits describe(const std::vector<KernelClass>& classes) {
     const KernelTraits& kernel = traits.kernels.emplace_back(each.traits());
     add_once(traits.families, kernel.family);
     for (const Mode mode : kernel.modes) add_once(traits.modes, mode);
+    traits.takes_fp8 = traits.takes_fp8 || asks_for_fp8(each.make());
   }
   traits.precision = traits.kernels.front().precision;
   return traits;

@@ -18,7 +18,7 @@ using kernels::Queue;
 /// On the device, row-major, with the problem's leading dimensions.
 struct GemmTensors {
   const float *a, *b;           // in FP32 and TF32; otherwise null
-  const void *a_half, *b_half;  // in FP16 and BF16; otherwise null
+  const void *a_half, *b_half;  // in FP16, BF16 and FP8; otherwise null
   float* c;
 };
 

@@ -37,6 +37,12 @@ class Case {
 
   virtual std::vector<std::string> variants(const Backend& /*backend*/) const { return {}; }
 
+  /// Whether each mode needs a search of its own among those variants.
+  virtual bool searches_each_mode() const { return true; }
+
+  /// See BackendTraits::takes_fp8.
+  virtual bool is_fp8() const { return false; }
+
   /// Runs in this process and fills in `row`. May throw Unsupported.
   virtual void try_on(Backend& backend, const TrialOptions& options, Row& row) = 0;
 

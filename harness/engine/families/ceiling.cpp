@@ -1,4 +1,4 @@
-// ceiling/fma, tf32, fp16, bf16, copy, to-device or to-host
+// ceiling/fma, tf32, fp16, bf16, fp8, copy, to-device or to-host
 #include "harness/engine/families/operation.hpp"
 
 namespace warpmark::families {
@@ -34,6 +34,7 @@ class Peak final : public OperationOf<PeakProblem> {
   }
 
   std::optional<Precision> bounded_by(Precision /*otherwise*/) const override { return std::nullopt; }
+  bool is_fp8() const override { return p.precision == Precision::fp8; }
 
   void adapt(const TrialOptions& /*options*/, const Backend& backend) override {
     if (const Facts facts = backend.facts(); facts.contains("threads"))
@@ -62,13 +63,17 @@ std::unique_ptr<Case> read(NameReader& in, DeviceKind device) {
   if (in.take("copy")) return copy(within_device, by_device(1 << 25, 1 << 26, 1001));
   if (in.take("to-device")) return copy(to_device, by_device(1, 1 << 24, 1001));
   if (in.take("to-host")) return copy(to_host, by_device(1, 1 << 24, 1001));
-  const Precision precision = in.take("fma") ? Precision::fp32 : in.choice(kPrecisions);
+  const Precision precision = in.take("fma") ? Precision::fp32 : in.choice(kGemmPrecisions);
+  const std::size_t rounds =
+      by_device(2048, precision == Precision::fp8 ? 1024 : 4096, 16);  // FP8 counts to 2047
   return std::make_unique<Peak>(
-      PeakProblem{precision, by_device(3 << 13, 1 << 24, 8192), static_cast<int>(by_device(2048, 4096, 16))});
+      PeakProblem{precision, by_device(3 << 13, 1 << 24, 8192), static_cast<int>(rounds)});
 }
 
 }  // namespace
 
-Family ceiling_family() { return {"ceiling", read, {"ceiling/fma,tf32,fp16,bf16,copy,to-device,to-host"}}; }
+Family ceiling_family() {
+  return {"ceiling", read, {"ceiling/fma,tf32,fp16,bf16,fp8,copy,to-device,to-host"}};
+}
 
 }  // namespace warpmark::families

@@ -71,6 +71,11 @@ Values squares(Values values) {
 double tolerance(const GemmProblem& p) {
   const double fp32_sums = 0x1p-24 * (4 + std::sqrt(p.k));
   if (p.precision == Precision::fp32) return fp32_sums;
+  // In FP8 each term is cut to a step of 2^-13 of the binade of the partial sum that it joins, and so is that
+  // sum. The losses have the terms' random signs. A partial sum moves to FP32 after 128 terms at most, and on
+  // the way has 0.71 of its last size. With 0.72 for a binade and 0.58 for a loss within a step, that is
+  // under a third.
+  if (p.precision == Precision::fp8) return fp32_sums + 0x1p-13 * (1 + std::sqrt(std::min(p.k, 128)) / 3);
   // Tensor cores truncate as they add, 8 or 16 terms at a time, and a bias grows with the count and not its
   // root.
   const double truncation = 0x1p-23 * p.k / 8;
@@ -174,6 +179,10 @@ class Gemm final : public OperationOf<GemmProblem> {
   }
   std::optional<Precision> bounded_by(Precision /*otherwise*/) const override { return p.precision; }
   bool is_sampled() const override { return is_large(p); }
+  bool is_fp8() const override { return p.precision == Precision::fp8; }
+
+  /// The modes differ only in the cost of a launch, which a large product hides.
+  bool searches_each_mode() const override { return flop() < 5e10; }
 
   /// The CPU does every GEMM in FP32.
   std::string cpu_twin() const override {
@@ -192,7 +201,7 @@ class Gemm final : public OperationOf<GemmProblem> {
 };
 
 std::unique_ptr<Case> read(NameReader& in, DeviceKind /*device*/) {
-  GemmProblem p{.precision = in.choice(kPrecisions)};
+  GemmProblem p{.precision = in.choice(kGemmPrecisions)};
   const auto* pair = std::ranges::find_if(kTransposes, [&](const char* word) { return in.take(word); });
   if (pair == kTransposes.end()) in.fail("one of nn nt tn tt");
   p.transpose_a = (*pair)[0] == 't';
@@ -268,7 +277,7 @@ void fit_layout(GemmProblem p, const Accepts& accepts, Random& random, std::vect
 
 std::vector<std::string> fit(const KernelTraits& /*kernel*/, const Accepts& accepts, Random& random) {
   std::vector<std::string> names;
-  for (const Precision precision : kPrecisions) {
+  for (const Precision precision : kGemmPrecisions) {
     for (const std::string_view pair : kTransposes) {
       fit_layout({.transpose_a = pair[0] == 't', .transpose_b = pair[1] == 't', .precision = precision},
                  accepts, random, names);
@@ -279,18 +288,23 @@ std::vector<std::string> fit(const KernelTraits& /*kernel*/, const Accepts& acce
 
 constexpr std::array kEdges{
     // Sizes of one, and primes with rows at odd addresses.
-    "gemm/fp32,tf32,fp16,bf16/nn,tt/m1/n1/k1",
-    "gemm/fp32,tf32,fp16,bf16/nn,nt,tn,tt/m67/n37/k53/pad3/alpha-0.5/beta2",
+    "gemm/fp32,tf32,fp16,bf16,fp8/nn,tt/m1/n1/k1",
+    "gemm/fp32,tf32,fp16,bf16,fp8/nn,nt,tn,tt/m67/n37/k53/pad3/alpha-0.5/beta2",
     // One past a tile in each direction; then one vector past, which the aligned FP32 tiles take.
-    "gemm/fp32,tf32,fp16,bf16/nn,nt,tn,tt/m129/n131/k33/pad7",
+    "gemm/fp32,tf32,fp16,bf16,fp8/nn,nt,tn,tt/m129/n131/k33/pad7",
     "gemm/fp32/nn,nt,tn,tt/m132/n68/k36/pad4/beta0,1",
+    "gemm/fp32/nn,nt,tn,tt/m132/n260/k20/pad4/beta1",
     "gemm/fp32/nt/m33/n36/k4",
     "gemm/fp32/tn/m4/n132/k9",
     "gemm/fp32,fp16/nn/m1160/n132/k8",  // a short last band of tiles
     // A large k: splits it, fills every pipeline stage, and shows up TF32 that passes for FP32.
     "gemm/fp32/nt,tn/m12/n20/k4100/alpha3/beta-1",
     "gemm/fp32/nn/m7/n5/k10007",
-    "gemm/tf32,fp16,bf16/nt,tn/m24/n40/k1031/beta0.5",
+    "gemm/tf32,fp16,bf16,fp8/nt,tn/m24/n40/k1031/beta0.5",
+    // Once round the ring of stages, in every tensor tile. cuBLASLt takes the last of these.
+    "gemm/fp16,bf16/nn,nt,tn,tt/m9/n258/k161",
+    "gemm/tf32/nn,tt/m9/n10/k81",
+    "gemm/fp8/nt/m9/n36/k464/pad16/beta1",
 };
 
 }  // namespace

@@ -26,6 +26,10 @@ class Trial {
 
   void carry_out() {
     for (const auto stage : {&Trial::check_first, &Trial::repeat, &Trial::measure, &Trial::check_again}) {
+      // A large case takes seconds to check. As one candidate among many it is checked once, and the winner
+      // in full.
+      const bool is_brief = options_.instruments.depth == measure::Depth::glance && case_.is_sampled();
+      if (is_brief && (stage == &Trial::repeat || stage == &Trial::check_again)) continue;
       if (row_.status == Status::passed) (this->*stage)();
     }
   }

@@ -33,7 +33,16 @@ const Search::Listing& Search::listing(const Session& session) {
 }
 
 Choice Search::choose(const std::string& name, const worker::BackendEntry& backend, Mode mode) {
-  if (!backend.needs_search) return {};
+  if (backend.searched.empty()) return {};
+  const std::unique_ptr<Case> which = parse_case(name, backend.device);
+  if (std::ranges::count(backend.searched, which->family) == 0) return {};
+  if (which->searches_each_mode()) return search(name, backend, mode);
+  const auto [place, is_new] = shared_.try_emplace({backend.name, name});
+  if (is_new) place->second = search(name, backend, Mode::eager);
+  return place->second;
+}
+
+Choice Search::search(const std::string& name, const worker::BackendEntry& backend, Mode mode) {
   const auto progress = [&](std::string_view /*stage*/, std::size_t /*done*/, std::size_t /*total*/) {
     progress_(fmt::format("{} {}: choosing an algorithm", backend.name, name_of(mode)), 0, 0);
   };
@@ -51,6 +60,7 @@ Choice Search::choose(const std::string& name, const worker::BackendEntry& backe
   std::vector<std::string> record, failures;
   for (const Task& task : known.tasks) {
     if (task.name != name || task.mode != Mode::eager) continue;
+    if (task.variant.empty()) return {};
     if (const auto hang = hangs_.find({backend.module, task.variant}); hang != hangs_.end()) {
       record.push_back(fmt::format("{}: not tried, since it hung in {}", task.variant, hang->second));
       failures.push_back(record.back());

@@ -1,4 +1,4 @@
-// Finds the fastest of a library's algorithms. Any of them may crash or hang, so they are tried in a worker
+// Finds the fastest of a backend's variants. Any of them may crash or hang, so they are tried in a worker
 // with a short time limit, and each is validated before it is timed.
 #pragma once
 
@@ -23,7 +23,7 @@ class Search {
   Search(std::vector<std::string> names, worker::Placement placement, Progress progress)
       : names_(std::move(names)), placement_(std::move(placement)), progress_(std::move(progress)) {}
 
-  /// Empty for a backend that needs no search.
+  /// Empty if the backend has nothing to choose among for this case.
   Choice choose(const std::string& name, const worker::BackendEntry& backend, Mode mode);
 
  private:
@@ -32,6 +32,7 @@ class Search {
     std::optional<Row> ending;
   };
   const Listing& listing(const Session& session);
+  Choice search(const std::string& name, const worker::BackendEntry& backend, Mode mode);
 
   std::vector<std::string> names_;
   worker::Placement placement_;
@@ -39,6 +40,8 @@ class Search {
   std::map<std::string, Listing> listings_;  // by backend
   /// By module and variant: the case in which it hung. It is not given the time again.
   std::map<std::pair<std::string, std::string>, std::string> hangs_;
+  /// By backend and case, where one choice serves every mode.
+  std::map<std::pair<std::string, std::string>, Choice> shared_;
 };
 
 }  // namespace warpmark::families

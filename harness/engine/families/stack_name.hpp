@@ -12,6 +12,8 @@ struct StackName {
 
   /// Whether the next part is one of these, and is not the second of its kind.
   bool take_from(NameReader& in) {
+    if (in.take(name_of(Precision::fp8)))
+      throw InputError(kFp8IsForGemm, "give a layer or a model one of fp32, tf32, fp16 and bf16");
     for (const Precision candidate : kPrecisions) {
       if (precision || !in.take(name_of(candidate))) continue;
       precision = candidate;

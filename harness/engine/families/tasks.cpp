@@ -16,6 +16,7 @@ Row Task::blank_row(const worker::BackendEntry& backend) const {
 
 std::vector<Task> tasks_for(const std::string& name, const worker::BackendEntry& backend) {
   const std::unique_ptr<Case> which = parse_case(name, backend.device);
+  if (which->is_fp8() && !backend.takes_fp8) return {};
   std::vector<KernelTraits> kernels = backend.kernels;
   std::erase_if(kernels, [&](const KernelTraits& kernel) { return kernel.takes_stacks != which->is_stack; });
   if (backend.kernels.empty() && backend.does(which->family) &&

@@ -52,8 +52,7 @@ void Workspace::fill(std::uint64_t seed, Purpose purpose) {
           value = purpose == Purpose::repeating ? kStale : std::numeric_limits<float>::quiet_NaN();
           continue;
         }
-        value = case_.input(i, static_cast<float>(random.symmetric(1)));
-        if (is_half(spec.storage)) value = from_half(to_half(value, spec.storage), spec.storage);
+        value = once_stored(case_.input(i, static_cast<float>(random.symmetric(1))), spec.storage);
       }
     }
     if (spec.role == Role::both) earlier_[i].assign(views_[i].values().begin(), views_[i].values().end());

@@ -32,11 +32,12 @@ std::vector<BackendEntry> built_in(const std::string& isa) {
   const std::string toolkit = "install a CUDA Toolkit 12.x or 13.x, which needs no GPU, and build again";
   const std::string cudnn = "install a CUDA Toolkit and cuDNN 8.9 or 9, and build again";
   const std::vector vendor_modes{Mode::eager, Mode::graph};
+  const std::vector<std::string> gemm{"gemm"}, layers{"rnn", "train"};
   return {{"cpu", cpu, {Mode::eager}, module("cpu-" + isa), "build again"},
-          {"cuda", gpu, all_modes, module("cuda"), toolkit},
-          {"cublas", gpu, vendor_modes, module("cublas"), toolkit, {"gemm"}},
-          {"cudnn", gpu, vendor_modes, module("cudnn"), cudnn, {"rnn", "train"}, Precision::fp32, true},
-          {"cudnn-tf32", gpu, vendor_modes, module("cudnn"), cudnn, {"rnn", "train"}, Precision::tf32, true},
+          {"cuda", gpu, all_modes, module("cuda"), toolkit, {}, Precision::fp32, gemm},
+          {"cublas", gpu, vendor_modes, module("cublas"), toolkit, gemm, Precision::fp32, gemm},
+          {"cudnn", gpu, vendor_modes, module("cudnn"), cudnn, layers, Precision::fp32, layers},
+          {"cudnn-tf32", gpu, vendor_modes, module("cudnn"), cudnn, layers, Precision::tf32, layers},
           {"emulated", emulator, all_modes, module("emulated"), toolkit}};
 }
 

@@ -22,10 +22,11 @@ struct BackendEntry {
 
   std::vector<std::string> families;      // of case that it takes, as "gemm"; empty for all
   Precision precision = Precision::fp32;  // of its layers and training
-  /// Whether its variants may fail or hang, so that the fastest is searched for in a process of its own.
-  bool needs_search = false;
+  /// The families in which each of its variants is validated and timed, and the fastest that passes is used.
+  std::vector<std::string> searched;
   std::vector<KernelTraits> kernels;  // of a plug-in
   bool takes_stacks = true;
+  bool takes_fp8 = true;
 
   /// One that stands for a precision, as cudnn-tf32 does, is not asked for another.
   bool takes(bool is_stack, bool names_precision) const {

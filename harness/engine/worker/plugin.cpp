@@ -58,6 +58,7 @@ BackendEntry describe(const fs::path& file, const Placement& placement) {
     description.at("modes").get_to(entry.modes);
     description.at("precision").get_to(entry.precision);
     description.at("takes_stacks").get_to(entry.takes_stacks);
+    description.at("takes_fp8").get_to(entry.takes_fp8);
     for (const Json& k : description.at("kernels")) {
       entry.kernels.push_back({k.at(0), k.at(1), k.at(2).get<std::vector<Mode>>(), k.at(3), k.at(4),
                                Sizes{k.at(5).get<decltype(Sizes::all)>()}, k.at(6)});
@@ -127,6 +128,7 @@ void serve_description(Assignment& assignment) {
                            {"modes", traits.modes},
                            {"precision", traits.precision},
                            {"takes_stacks", traits.takes_stacks},
+                           {"takes_fp8", traits.takes_fp8},
                            {"emulated", emulated}});
 }
 

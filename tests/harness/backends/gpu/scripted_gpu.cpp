@@ -3,6 +3,7 @@
 //   HEALTHY_MODULE   the module to wrap
 //   SCRIPT_START_S   how long each process takes to start
 //   SCRIPT_SEARCH    what cudnn's algorithm `fast` does in place of working: hangs, fails or declines
+//   SCRIPT_GEMM      gives every GEMM the variants `standard` and `fast`; if it is `wrong`, so is `fast`
 #include <dlfcn.h>
 #include <unistd.h>
 
@@ -55,12 +56,15 @@ class PacedOperation final : public Paced<Operation> {
   void download() override {
     if (std::exchange(is_new_, false)) real_->run(1);
     real_->download();
+    if (!spoiled.empty()) spoiled.back() += 1;
   }
   std::optional<double> run(std::size_t count) override {
     const auto start = std::chrono::steady_clock::now();
     measure(count, Method::streaming);
     return Milliseconds(std::chrono::steady_clock::now() - start).count();
   }
+
+  std::span<float> spoiled;  // an output
 
  private:
   bool is_new_ = false;
@@ -102,8 +106,11 @@ class ScriptedGpu final : public Backend {
   std::optional<std::string> refuses_operation(const Problem& problem, Mode /*mode*/) const override {
     return real_->refuses_operation(problem, Mode::eager);
   }
-  std::vector<std::string> variants(const Problem& /*problem*/) const override {
-    return is_cudnn_ ? std::vector<std::string>{"standard", "fast"} : std::vector<std::string>{};
+  std::vector<std::string> variants(const Problem& problem) const override {
+    const bool is_gemm = std::holds_alternative<GemmProblem>(problem);
+    return (is_gemm ? !setting("SCRIPT_GEMM").empty() : is_cudnn_)
+               ? std::vector<std::string>{"standard", "fast"}
+               : std::vector<std::string>{};
   }
 
   std::unique_ptr<Trainer> prepare(const TrainingProblem& problem, Mode /*mode*/) override {
@@ -113,8 +120,11 @@ class ScriptedGpu final : public Backend {
 
   std::unique_ptr<Operation> prepare_operation(const OperationRequest& request) override {
     const double ms = time_of(flop_of(request.problem), request.variant) + bytes_of(request.problem) / 5e8;
-    return std::make_unique<PacedOperation>(
+    auto operation = std::make_unique<PacedOperation>(
         real_->prepare_operation({request.problem, Mode::eager, "", request.tensors}), ms, request.variant);
+    if (request.variant == "fast" && setting("SCRIPT_GEMM") == "wrong")
+      operation->spoiled = request.tensors[GemmProblem::c].values();
+    return operation;
   }
 
  private:
@@ -124,7 +134,8 @@ class ScriptedGpu final : public Backend {
     while (trouble == "hangs") ::pause();
     if (trouble == "fails") throw std::runtime_error("a made-up internal error");
     if (trouble == "declines") throw Unsupported("a made-up refusal");
-    return (0.1 + flop / 2e10) * (!is_cudnn_ ? 1 : variant == "fast" ? 4 : 12);
+    return (0.1 + flop / 2e10) * (is_cudnn_ ? 4 : 1) *
+           (variant == "fast" || (variant.empty() && !is_cudnn_) ? 1 : 3);
   }
 
   bool is_cudnn_;

@@ -22,6 +22,10 @@ template <int Multiple>
 struct RowSums : CustomKernel {
   Signature signature() const override { return {"row_sums", {{"rows", 8}, {"columns", 96}}}; }
 
+  std::vector<Precision> precisions() const override {
+    return {it("asks for fp8") ? Precision::fp8 : Precision::fp32};
+  }
+
   Refusal refuses(const Sizes& n) const override {
     return n["columns"] % Multiple == 0 ? Refusal() : "the columns do not suit it";
   }
@@ -29,6 +33,7 @@ struct RowSums : CustomKernel {
   Declaration declare(const Sizes& n) const override {
     const std::size_t rows = n["rows"], columns = n["columns"];
     if (it("declares no output")) return {{input("x", rows, columns)}};
+    if (it("stores fp8")) return {{output("sums", rows, 1).stored_as(Precision::fp8)}};
     return {.tensors = {input("x", rows, columns), output("sums", rows, 1)}, .longest_sum = columns};
   }
 

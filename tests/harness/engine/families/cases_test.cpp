@@ -41,7 +41,7 @@ TEST(CaseName, AMistakeIsNamed) {
     return testing::message_of<InputError>([&] { expand_pattern(name); });
   };
   EXPECT_THAT(error("gemm/fp64/nn/m1/n1/k1"),
-              HasSubstr("fp32 tf32 fp16 bf16 was expected in place of 'fp64'"));
+              HasSubstr("fp32 tf32 fp16 bf16 fp8 was expected in place of 'fp64'"));
   EXPECT_THAT(error("gemm/fp32/nn/m0/n1/k1"), HasSubstr("m from 1 to"));
   EXPECT_THAT(error("gemm/fp32/nn/m4/n4/k4/lda3"), HasSubstr("lda from 4 to"));
   EXPECT_THAT(error("gemm/fp32/nn/m4/n4"), HasSubstr("at its end"));

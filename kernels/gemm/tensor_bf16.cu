@@ -1,0 +1,3 @@
+#include "kernels/gemm/tensor_kernel.cuh"
+
+template struct warpmark::kernels::TensorGemm<warpmark::kernels::Format::bf16>;
