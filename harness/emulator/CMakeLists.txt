@@ -12,12 +12,13 @@ endif()
 # Every rounding is the one that the PTX asks for, and none is looked at through errno or a trap.
 set(arithmetic ${WARPMARK_ISA_FLAGS_avx2} -fno-strict-aliasing -ffp-contract=off -fno-trapping-math -fno-math-errno)
 
-set(checks order shadow taint)
+set(checks order shadow taint transit)
 set(counts tally traffic)
-set(instructions async_copy atomics bits calls collective compare control convert floating instructions integer
-  load_store matrix matrix_memory mbarrier move system_calls tensor_core)
-set(machine access barriers block grid launch meeting memory shared_memory warp workers)
-set(program decoder flow image names program registers wrappers)
+set(instructions async_copy atomics bits bulk_copy calls cluster collective compare control convert floating
+  instructions integer load_store matrix matrix_memory mbarrier move shared_matrix system_calls tensor_core wgmma)
+set(machine access barriers block bulk cluster cluster_barrier grid launch meeting memory shared_memory tensor_map
+  warp warpgroup workers)
+set(program borrowing decoder flow image names program registers wrappers)
 set(ptx lexer parser)
 set(sources "")
 foreach(folder checks counts instructions machine program ptx)
@@ -35,7 +36,7 @@ file(CONFIGURE OUTPUT generated/toolkit_entries.inc CONTENT "\"@entries@\"\n" @O
 target_include_directories(ptx_executor PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 
 # One shared library, so that every module in a process sees the same device.
-set(runtime api_copies api_device api_errors api_kernels api_memory api_streams binaries device hooks streams)
+set(runtime api_copies api_device api_driver api_errors api_kernels api_memory api_streams binaries clusters device hooks streams)
 if(TARGET CUDA::cublas)
   list(APPEND runtime api_cublas gemm)
 endif()

@@ -14,13 +14,18 @@ constexpr std::uint64_t one_thread(std::uint64_t block, unsigned thread) {
   return whole_block(block) + 64 + thread;
 }
 
+/// Added to such a number, for accesses that a proxy fence has followed. They sort after all the plain ones.
+constexpr std::uint64_t mark_of(Space fenced) { return static_cast<std::uint64_t>(fenced) << 48U; }
+static_assert(mark_of(Space::generic) == 0);
+
 }  // namespace
 
-bool Knowledge::covers(const Stamp& stamp) const {
+bool Knowledge::covers(const Stamp& stamp, Space fenced) const {
   if (!entries_) return false;
   const std::array candidates{whole_block(stamp.block), whole_warp(stamp.block, stamp.thread / kLanes),
                               one_thread(stamp.block, stamp.thread)};
-  return std::ranges::any_of(candidates, [&](std::uint64_t who) {
+  return std::ranges::any_of(candidates, [&](std::uint64_t unit) {
+    const std::uint64_t who = unit + mark_of(fenced);
     const auto entry = std::ranges::lower_bound(*entries_, who, {}, &Entry::who);
     return entry != entries_->end() && entry->who == who && stamp.time < entry->time;
   });
@@ -65,6 +70,13 @@ Knowledge Viewpoint::release(Mask lanes) {
   for (const unsigned lane : LanesOf(lanes == kAllLanes ? 0 : lanes))
     own.push_back({one_thread(block, warp * kLanes + lane), now});
   return Knowledge(std::move(own)).joined(pooled(lanes));
+}
+
+void Viewpoint::fence_proxies(Mask lanes, Space space) {
+  std::vector<Knowledge::Entry> fenced = *release(lanes).entries_;
+  std::erase_if(fenced, [](const Knowledge::Entry& entry) { return entry.who >> 48U != 0; });
+  for (Knowledge::Entry& entry : fenced) entry.who += mark_of(space);
+  learn(lanes, Knowledge(std::move(fenced)));
 }
 
 void Viewpoint::learn(Mask lanes, const Knowledge& news) {

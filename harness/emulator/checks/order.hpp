@@ -14,6 +14,9 @@ namespace warpmark::emulator {
 
 using Time = std::uint32_t;
 
+/// The time of an asynchronous write that nobody has waited for. Nothing follows it.
+inline constexpr Time kUnfinished = 0xFFFFFFFF;
+
 /// One thread's access. A time of 0 means none.
 struct Stamp {
   std::uint32_t block = 0;
@@ -28,7 +31,9 @@ class Knowledge {
   Knowledge() = default;
 
   bool is_empty() const { return !entries_; }
-  bool covers(const Stamp& stamp) const;
+
+  /// With a space, shared or global: whether a proxy fence for it is known to have followed the access.
+  bool covers(const Stamp& stamp, Space fenced = Space::generic) const;
   Knowledge joined(const Knowledge& other) const;
 
   /// Whether the two are copies of one value; they may be equal without that.
@@ -60,11 +65,20 @@ struct Viewpoint {
   bool follows(const Stamp& earlier, unsigned lane) const {
     if (earlier.block == block) {
       if (earlier.time < block_synced) return true;
-      if (earlier.thread / kLanes == warp && (earlier.thread % kLanes == lane || earlier.time < warp_synced))
+      if (earlier.thread / kLanes == warp &&
+          (earlier.thread % kLanes == lane ? earlier.time != kUnfinished : earlier.time < warp_synced))
         return true;
     }
     return learned && (*learned)[lane].covers(earlier);
   }
+
+  /// Whether an asynchronous operation that `lane` starts now is sure to see the write `earlier`.
+  bool follows_across_proxies(const Stamp& earlier, unsigned lane, Space space) const {
+    return learned && (*learned)[lane].covers(earlier, space);
+  }
+
+  /// fence.proxy.async. What it shows is learned, and so passes from thread to thread as all knowledge does.
+  void fence_proxies(Mask lanes, Space space);
 
   /// All that `lanes` have done or know of, for another thread to learn.
   Knowledge release(Mask lanes);

@@ -82,6 +82,7 @@ bool Shadow::examine(const Viewpoint& view, const Race& suspect, const Page& her
       scopes_reach(suspect.later, suspect.earlier))
     return false;
   if (suspect.later_use == Use::write && suspect.earlier_use == Use::write &&
+      program_.instructions[suspect.earlier.instruction].agent != Agent::async_proxy &&
       std::memcmp(&(*here.values)[suspect.address % kPageBytes], value, 1U << here.shift) == 0)
     return false;
   report_(suspect);
@@ -96,7 +97,7 @@ void Shadow::keep_second(Page& here, Use use, unsigned cell, const Stamp& stamp,
   if (second.time == 0 || distance(first, stamp) > distance(first, second) ||
       view.follows(second, stamp.thread % kLanes))
     second = stamp;
-  if (use == Use::read && first.block != second.block && !program_.blocks_interact)
+  if (use == Use::read && first.block != second.block && !program_.blocks_interact && !program_.uses_clusters)
     here.read_by_two_blocks[cell] = true;
 }
 
@@ -157,7 +158,73 @@ void Shadow::check_as(const Viewpoint& view, const Access& access, const std::by
   }
 }
 
+/// Calls visit(page, the page's address, first offset, end offset).
+template <class Visit>
+void Shadow::for_each_page(std::uint64_t address, std::uint64_t bytes, Visit visit) {
+  for (const std::uint64_t end = address + bytes; address < end;) {
+    const std::uint64_t start = address / kPageBytes * kPageBytes;
+    const std::uint64_t stop = std::min(end, start + kPageBytes);
+    visit(page(start / kPageBytes), start, address - start, stop - start);
+    address = stop;
+  }
+}
+
+void Shadow::inspect(const Viewpoint& view, unsigned lane, const Instruction& at, Use use, Space space,
+                     std::uint64_t address, std::uint64_t bytes) {
+  for_each_page(address, bytes, [&](const Page& here, std::uint64_t start, unsigned first, unsigned end) {
+    for (const unsigned layer : LanesOf(here.present & rivals_of(use))) {
+      const auto earlier_use = static_cast<Use>(layer / 2);
+      for (unsigned cell = first >> here.shift; cell <= (end - 1) >> here.shift; ++cell) {
+        const Stamp& earlier = here.layers[layer][cell];
+        if (earlier.time == 0) continue;
+        const bool follows = view.follows(earlier, lane);
+        const bool needs_fence =
+            writes(earlier_use) && program_.instructions[earlier.instruction].agent == Agent::thread;
+        if (follows && (!needs_fence || view.follows_across_proxies(earlier, lane, space))) continue;
+        report_({start + (cell << here.shift), view.stamp(lane, at), earlier, use, earlier_use, follows});
+        return;
+      }
+    }
+  });
+}
+
+/// In global memory. A write is unfinished until its thread waits for it, and counts as made then.
+void Shadow::check_bulk(const Viewpoint& view, const Access& access) {
+  const Use use = access.use;
+  Stamp stamp = view.stamp(access.issuer, *access.at);
+  if (use == Use::write) stamp.time = kUnfinished;
+  const auto start = [&](Page& here, std::uint64_t, unsigned first, unsigned end) {
+    if (const unsigned shift = std::countr_zero(first | end | 16U); shift < here.shift) here.refine(shift);
+    Stamp* own = here.layer(first_layer(use));
+    for (unsigned cell = first >> here.shift; cell < end >> here.shift; ++cell) {
+      if (own[cell].time == 0 || view.follows(own[cell], access.issuer)) {
+        own[cell] = stamp;
+      } else {
+        keep_second(here, use, cell, stamp, view);
+      }
+    }
+  };
+  const auto finish = [&](Page& here, std::uint64_t, unsigned first, unsigned end) {
+    for (const unsigned layer : LanesOf(here.present & 3U << first_layer(use))) {
+      for (unsigned cell = first >> here.shift; cell < end >> here.shift; ++cell) {
+        Stamp& earlier = here.layers[layer][cell];
+        if (earlier.time == kUnfinished && distance(earlier, stamp) == 0) earlier.time = view.now;
+      }
+    }
+  };
+  for (const unsigned row : LanesOf(access.lanes)) {
+    if (access.bulk == Access::Bulk::ends) {
+      for_each_page(access.address[row], access.bytes, finish);
+    } else {
+      inspect(view, access.issuer, *access.at, use, Space::global, access.address[row], access.bytes);
+      for_each_page(access.address[row], access.bytes, start);
+    }
+  }
+}
+
 void Shadow::check(const Viewpoint& view, const Access& access, const std::byte* values) {
+  if (access.bulk != Access::Bulk::no) [[unlikely]]
+    return check_bulk(view, access);
   switch (access.use) {
     case Use::read:
       return check_as<Use::read>(view, access, values);

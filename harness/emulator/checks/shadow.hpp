@@ -28,6 +28,11 @@ struct Access {
   /// the block that draws the last ticket may reset the counter.
   bool takes_ticket = false;
   bool is_update = false;  // an atomic one
+
+  /// A bulk copy is one thread's, the `issuer`. Its rows take the place of lanes, and need no alignment.
+  enum class Bulk : std::uint8_t { no, starts, ends };
+  Bulk bulk = Bulk::no;
+  std::uint8_t issuer = 0;
 };
 
 /// Calls `visit` with the size as a constant, if it is a usual one, so that copies become single moves.
@@ -44,6 +49,7 @@ struct Race {
   std::uint64_t address;
   Stamp later, earlier;
   Use later_use, earlier_use;
+  bool lacks_only_a_proxy_fence = false;
 };
 
 /// The latest accesses to each byte of one address space. Of those of one Use that nothing orders, it keeps
@@ -58,6 +64,10 @@ class Shadow {
   /// `values` are what a plain write stores, `access.bytes` for each lane: threads may all write the same.
   void check(const Viewpoint& view, const Access& access, const std::byte* values);
 
+  /// Checks an access through the async proxy that `lane` starts, and does not remember it.
+  void inspect(const Viewpoint& view, unsigned lane, const Instruction& at, Use use, Space space,
+               std::uint64_t address, std::uint64_t bytes);
+
   void clear();
 
  private:
@@ -65,6 +75,9 @@ class Shadow {
   Page& page(std::uint64_t number);
   template <Use U>
   void check_as(const Viewpoint& view, const Access& access, const std::byte* values);
+  void check_bulk(const Viewpoint& view, const Access& access);
+  template <class Visit>
+  void for_each_page(std::uint64_t address, std::uint64_t bytes, Visit visit);
   bool examine(const Viewpoint& view, const Race& suspect, const Page& here, const std::byte* value);
   void keep_second(Page& here, Use use, unsigned cell, const Stamp& stamp, const Viewpoint& view) const;
   void take_ticket(Page& here, unsigned cell, const Stamp& stamp) const;

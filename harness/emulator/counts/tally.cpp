@@ -34,13 +34,15 @@ Count class_of(std::string_view opcode, bool is_float) {
   const std::string_view name = name_in(opcode);
   // On a GPU a kernel's parameters are operands, and need no load.
   if (opcode.starts_with("ld.param") ||
-      is_one_of(name, {"mov", "cvt", "cvta", "selp", "slct", "prmt", "shfl", "movmatrix"}))
+      is_one_of(name, {"mov", "cvt", "cvta", "selp", "slct", "prmt", "shfl", "movmatrix", "mapa"}))
     return move_instructions;
-  if (name == "mma" || opcode.starts_with("wmma.mma")) return tensor_instructions;
-  if (is_one_of(name, {"ld", "ldu", "st", "atom", "red", "cp", "ldmatrix", "wmma", "prefetch", "prefetchu"}))
+  if (name == "mma" || opcode.starts_with("wmma.mma") || opcode.starts_with("wgmma.mma"))
+    return tensor_instructions;
+  if (is_one_of(name, {"ld", "ldu", "st", "atom", "red", "cp", "ldmatrix", "stmatrix", "wmma", "prefetch",
+                       "prefetchu"}))
     return memory_instructions;
   if (is_one_of(name, {"bra", "brx", "call", "ret", "exit", "trap", "bar", "barrier", "mbarrier", "membar",
-                       "fence", "nanosleep", "vote", "activemask", "match"}))
+                       "fence", "nanosleep", "vote", "activemask", "match", "elect", "wgmma", "setmaxnreg"}))
     return control_instructions;
   return is_float ? float_instructions : integer_instructions;
 }
@@ -80,11 +82,18 @@ void Tally::add_shared(const Access& access, Mask lanes) {
   auto& [counts, unused, last] = details_of(*access.at);
   // Moving every lane by a word turns the banks round, and changes no conflict.
   if (last.changes_to(access, lanes, 4))
-    last.cost =
-        shared_wavefronts(access.address, lanes, access.bytes, name_in(access.at->opcode) != "ldmatrix");
+    last.cost = shared_wavefronts(access.address, lanes, access.bytes,
+                                  !name_in(access.at->opcode).ends_with("matrix"));
   ++counts[shared_requests];
   counts[writes(access.use) ? shared_store_wavefronts : shared_load_wavefronts] += last.cost.taken;
   counts[shared_bank_conflicts] += last.cost.taken - last.cost.least;
+}
+
+void Tally::add_bulk(const Instruction& at, Use use, Cost sectors) {
+  Counts& counts = details_of(at).counts;
+  ++counts[writes(use) ? global_store_requests : global_load_requests];
+  counts[writes(use) ? global_store_sectors : global_load_sectors] += sectors.taken;
+  counts[global_excess_sectors] += sectors.taken - sectors.least;
 }
 
 void Tally::move_into(const Program& program, KernelCounts& kernel) {

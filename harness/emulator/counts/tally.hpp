@@ -22,6 +22,9 @@ class Tally {
   void add_global(const Access& access, Mask lanes);
   void add_shared(const Access& access, Mask lanes);
 
+  /// A bulk copy is one request, for all its rows of global memory.
+  void add_bulk(const Instruction& at, Use use, Cost sectors);
+
   void add_divergence(const Instruction& branch) { ++details_of(branch).counts[Count::divergent_branches]; }
 
   /// Adds what it has counted to `kernel`, and starts again from zero.

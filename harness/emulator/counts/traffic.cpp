@@ -33,6 +33,19 @@ Cost global_sectors(const PerLane<std::uint64_t>& addresses, Mask lanes, unsigne
           (wanted + kSectorBytes - 1) / kSectorBytes};
 }
 
+Cost row_sectors(std::span<const std::uint64_t> rows, unsigned bytes) {
+  Cost cost;
+  std::uint64_t latest = ~0ULL;
+  for (const std::uint64_t row : rows) {
+    const std::uint64_t first = row / kSectorBytes;
+    const std::uint64_t last = (row + bytes - 1) / kSectorBytes;
+    cost.taken += last - first + (first == latest ? 0 : 1);
+    latest = last;
+  }
+  cost.least = std::min<unsigned>((rows.size() * bytes + kSectorBytes - 1) / kSectorBytes, cost.taken);
+  return cost;
+}
+
 Cost shared_wavefronts(const PerLane<std::uint64_t>& addresses, Mask lanes, unsigned bytes, bool may_merge) {
   const unsigned words = std::max(bytes / kBankBytes, 1U);
   unsigned phase_lanes = kLanes / words;

@@ -2,6 +2,7 @@
 
 #include "harness/emulator/instructions/instructions.hpp"
 #include "harness/emulator/instructions/load_store.hpp"
+#include "harness/emulator/instructions/mbarrier.hpp"
 
 namespace warpmark::emulator {
 namespace {
@@ -92,6 +93,7 @@ const Op* wait_for_all(Warp& warp, const Op& op, Mask lanes) {
 void decode_copy(Decoder& d) {
   Instruction& at = d.at;
   d.require({"async"});
+  if (d.take("bulk")) return decode_bulk_copy(d);
   d.needs_arch(80);
   d.linker().program.copies_asynchronously = true;
   at.spread = Spread::own;
@@ -117,6 +119,8 @@ void decode_copy(Decoder& d) {
   }
   if (has_policy) d.next();
   take_cache_hints(d);
+  at.space = Space::shared;
+  at.agent = Agent::cp_async;
   at.handler = start_copy;
 }
 
@@ -126,8 +130,8 @@ void land(Warp& warp, const AsyncCopy& copy, Mask lanes) {
   const unsigned bytes = copy.at->count;
   SharedMemory& shared = warp.block.shared;
   for (const unsigned lane : LanesOf(lanes)) {
-    std::memcpy(shared.data() + copy.to[lane], &copy.values[lane * bytes], bytes);
-    std::memcpy(shared.states() + copy.to[lane], &copy.states[lane * bytes], bytes);
+    std::memcpy(shared.data(copy.to[lane]), &copy.values[lane * bytes], bytes);
+    std::memcpy(shared.states(copy.to[lane]), &copy.states[lane * bytes], bytes);
   }
 }
 

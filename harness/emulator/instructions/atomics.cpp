@@ -125,9 +125,32 @@ const Op* fence(Warp& warp, const Op& op, Mask lanes) {
   return &op + 1;
 }
 
+/// Its space is generic if it serves both.
+const Op* fence_proxies(Warp& warp, const Op& op, Mask lanes) {
+  for (const Space space : {Space::shared, Space::global}) {
+    if (op.at->space == space || op.at->space == Space::generic) warp.view.fence_proxies(lanes, space);
+  }
+  return &op + 1;
+}
+
+void decode_proxy_fence(Decoder& d) {
+  d.needs_arch(90);
+  if (d.take("tensormap::generic")) {  // no cache of tensor maps is emulated
+    take_order(d);
+    while (d.operands_left() > 0) d.next();
+    d.at.handler = go_on;
+    return;
+  }
+  d.require({"async"});
+  d.at.space = take_space(d);
+  d.at.handler = fence_proxies;
+}
+
 void decode_fence(Decoder& d) {
+  if (d.take("proxy")) return decode_proxy_fence(d);
+  if (d.take("mbarrier_init")) return decode_mbarrier_fence(d);
   d.choose({"sc", "acq_rel", "acquire", "release"});
-  d.at.block_scope = d.require({"cta", "gl", "gpu", "sys"}) == 0;
+  d.at.block_scope = d.require({"cta", "cluster", "gl", "gpu", "sys"}) == 0;
   d.at.handler = fence;
 }
 

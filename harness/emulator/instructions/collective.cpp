@@ -96,6 +96,19 @@ void reduce(Meeting& meeting) {
   });
 }
 
+void elect(Meeting& meeting) {
+  PerLane<Bits> leaders{};
+  PerLane<Bits> leads{};
+  for (const unsigned lane : LanesOf(meeting.lanes)) {
+    leaders[lane] = first_lane(meeting.members(lane));
+    leads[lane] = leaders[lane] == lane ? 1 : 0;
+  }
+  meeting.set_taint(0, 0, 0);
+  meeting.set_taint(1, 0, 0);
+  meeting.scatter(0, leaders);
+  meeting.scatter(1, leads);
+}
+
 /// The rest of an instruction that ends in the mask of its members.
 void take_members(Decoder& d, void (*together)(Meeting&)) {
   d.require({"sync"});
@@ -135,6 +148,12 @@ void decode_reduction(Decoder& d) {
   take_members(d, reduce);
 }
 
+void decode_election(Decoder& d) {
+  d.needs_arch(90);
+  d.result_pair(b32);
+  take_members(d, elect);
+}
+
 void decode_active_mask(Decoder& d) {
   d.result(d.type({b32}));
   d.at.handler = [](Warp& warp, const Op& op, Mask lanes) {
@@ -155,6 +174,7 @@ const Op* arrive(Warp& warp, const Op& op, Mask lanes) {
 }
 
 void decode_barrier(Decoder& d) {
+  if (d.take("cluster")) return decode_cluster_barrier(d);
   if (d.take("warp"))
     return take_members(d, [](Meeting& meeting) {
       for (Mask left = meeting.lanes; left != 0; left &= ~meeting.members(first_lane(left)))
@@ -178,13 +198,9 @@ void decode_barrier(Decoder& d) {
 }  // namespace
 
 Opcodes collective_opcodes() {
-  return {{"shfl", decode_shuffle},
-          {"vote", decode_vote},
-          {"match", decode_match},
-          {"redux", decode_reduction},
-          {"activemask", decode_active_mask},
-          {"bar", decode_barrier},
-          {"barrier", decode_barrier}};
+  return {{"shfl", decode_shuffle},    {"vote", decode_vote},      {"match", decode_match},
+          {"redux", decode_reduction}, {"elect", decode_election}, {"activemask", decode_active_mask},
+          {"bar", decode_barrier},     {"barrier", decode_barrier}};
 }
 
 }  // namespace warpmark::emulator

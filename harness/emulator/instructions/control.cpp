@@ -78,8 +78,6 @@ void decode_trap(Decoder& d) {
   };
 }
 
-const Op* go_on(Warp& /*warp*/, const Op& op, Mask /*lanes*/) { return &op + 1; }
-
 }  // namespace
 
 Instruction jump_to(std::uint32_t target, SourceLine source) {

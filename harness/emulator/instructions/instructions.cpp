@@ -21,10 +21,10 @@ Table table_of(std::initializer_list<Opcodes> families) {
 Decode decoder_of(std::string_view opcode, std::optional<Type> type) {
   // Never destroyed: a program may launch a kernel from a destructor of its own.
   static const Table& floating = *new Table(table_of({floating_opcodes()}));
-  static const Table& others = *new Table(
-      table_of({integer_opcodes(), bit_opcodes(), comparison_opcodes(), conversion_opcodes(), move_opcodes(),
-                load_store_opcodes(), atomic_opcodes(), control_opcodes(), call_opcodes(),
-                collective_opcodes(), mbarrier_opcodes(), async_copy_opcodes(), matrix_opcodes()}));
+  static const Table& others = *new Table(table_of(
+      {integer_opcodes(), bit_opcodes(), comparison_opcodes(), conversion_opcodes(), move_opcodes(),
+       load_store_opcodes(), atomic_opcodes(), control_opcodes(), call_opcodes(), collective_opcodes(),
+       mbarrier_opcodes(), async_copy_opcodes(), matrix_opcodes(), cluster_opcodes(), warpgroup_opcodes()}));
   if (const auto found = floating.find(opcode); found != floating.end() && type && is_float(*type))
     return found->second;
   const auto found = others.find(opcode);
@@ -46,6 +46,8 @@ const Op* each_lane(Warp& warp, const Op& op, Mask lanes) {
   return &op + 1;
 }
 
+const Op* go_on(Warp& /*warp*/, const Op& op, Mask /*lanes*/) { return &op + 1; }
+
 bool take_rounding(Decoder& decoder) {
   const int chosen = decoder.choose({"rn", "rz", "rm", "rp"});
   if (chosen >= 0) decoder.at.rounding = static_cast<Rounding>(chosen);
@@ -54,6 +56,11 @@ bool take_rounding(Decoder& decoder) {
 
 Space take_space(Decoder& decoder) {
   using enum Space;
+  if (decoder.take("shared::cluster")) {
+    decoder.needs_arch(90);
+    decoder.at.reaches_cluster = decoder.linker().program.uses_clusters = true;
+    return shared;
+  }
   constexpr std::array kSpaces{generic, global, global, shared, shared, local, param, param, param};
   return kSpaces.at(1 + decoder.choose({"global", "const", "shared", "shared::cta", "local", "param",
                                         "param::entry", "param::func"}));
@@ -63,7 +70,7 @@ void take_order(Decoder& decoder) {
   const int chosen = decoder.choose({"weak", "relaxed", "acquire", "release", "acq_rel"});
   if (chosen >= 0) decoder.at.order = static_cast<Order>(chosen);
   if (decoder.take("volatile")) decoder.at.order = Order::relaxed;
-  decoder.at.block_scope = decoder.choose({"cta", "gpu", "sys"}) == 0;
+  decoder.at.block_scope = decoder.choose({"cta", "cluster", "gpu", "sys"}) == 0;
 }
 
 }  // namespace warpmark::emulator

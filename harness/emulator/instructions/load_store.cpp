@@ -144,13 +144,13 @@ void decode_store(Decoder& d) {
 /// An instruction that only advises the caches. Its address need not be valid.
 void decode_advice(Decoder& d) {
   take_space(d);
-  d.ignore_hints({"L1", "L2"});
+  d.ignore_hints({"L1", "L2", "tensormap"});
   if (d.opcode() == "createpolicy") {
     d.choose({"fractional", "range", "cvt"});
     d.result(d.type({b64}));
     d.compute([](const Instruction&, const Operands&) { return std::uint64_t{0}; });
   } else {
-    d.at.handler = [](Warp&, const Op& op, Mask) { return &op + 1; };
+    d.at.handler = go_on;
   }
   while (d.operands_left() > 0) d.next();
 }

@@ -46,6 +46,33 @@ void load_tiles(Meeting& meeting) {
   }
 }
 
+/// The way back. The address is the first input.
+void store_tiles(Meeting& meeting) {
+  constexpr unsigned kRowBytes = 16;
+  Warp& warp = meeting.warp;
+  const Instruction& at = meeting.at();
+  const std::span<const Register> tiles = at.inputs().subspan(1);
+  const auto givers = static_cast<Mask>(low_bits(kAllLanes, 8 * tiles.size()));
+  Located where(warp, at.space,
+                access_at(warp, at, at.inputs()[0], at.offsets[0], Use::write, givers, kRowBytes));
+  where.count();
+  Transfer sent;
+  for (unsigned tile = 0; tile < tiles.size(); ++tile) {
+    for (unsigned lane = 0; lane < kLanes; ++lane) {
+      for (unsigned half = 0; half < 2; ++half) {
+        const unsigned column = lane % 4 * 2 + half;
+        const unsigned byte =
+            2 * (tile * 64 + (at.mode == 0 ? lane / 4 * 8 + column : column * 8 + lane / 4));
+        const auto value = static_cast<std::uint16_t>(warp.get(tiles[tile], lane) >> 16 * half);
+        std::memcpy(&sent.values[byte], &value, sizeof value);
+        std::memset(&sent.states[byte], has(warp.taint.of(tiles[tile]), lane) ? kUnwritten : kWritten, 2);
+      }
+    }
+  }
+  where.refuse_copies_in_flight();
+  where.write(sent.values.data(), sent.states.data());
+}
+
 void transpose_tile(Meeting& meeting) {
   const PerLane<Bits> before = meeting.gather(0);
   const auto element = [&](unsigned row, unsigned column) {
@@ -160,6 +187,16 @@ void decode_ldmatrix(Decoder& decoder) {
   if (decoder.result_vector(b32) != 1U << decoder.require({"x1", "x2", "x4"})) decoder.refuse();
   decoder.at.space = decoder.address(take_space(decoder));
   for_whole_warp(decoder, {}, load_tiles);
+}
+
+void decode_stmatrix(Decoder& decoder) {
+  decoder.needs_arch(90);
+  decoder.require({"m8n8"});
+  decoder.type({b16});
+  decoder.at.mode = decoder.take("trans") ? 1 : 0;
+  decoder.at.space = decoder.address(take_space(decoder));
+  if (decoder.input_vector(b32) != 1U << decoder.require({"x1", "x2", "x4"})) decoder.refuse();
+  for_whole_warp(decoder, {}, store_tiles);
 }
 
 void decode_movmatrix(Decoder& decoder) {

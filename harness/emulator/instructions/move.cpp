@@ -80,7 +80,7 @@ void decode_mov(Decoder& d) {
     d.result_vector(type);
     d.input_vector(type);
     d.at.handler = width == Width::predicate ? lanewise<same<bool>>
-                   : width == Width::word    ? lanewise<same<Mask>>
+                   : width == Width::word    ? copying()
                                              : copy_double_word;
     return;
   }
@@ -111,11 +111,21 @@ void decode_isspacep(Decoder& d) {
   d.at.space = take_space(d);
   d.result(pred);
   d.input(b64);
-  d.compute(
-      [](const Instruction& at, const Operands& in) -> Bits { return space_of(in[0]) == at.space ? 1 : 0; });
+  d.at.handler = [](Warp& warp, const Op& op, Mask lanes) {
+    const Instruction& at = *op.at;
+    const Column<Bits> addresses(warp, op.slot[1]);
+    put<bool>(warp, op.slot[0], lanes, [&](unsigned lane) {
+      const bool is_own = static_cast<std::uint32_t>(addresses[lane]) / kSharedWindowBytes == warp.block.rank;
+      return space_of(addresses[lane]) == at.space &&
+             (at.space != Space::shared || at.reaches_cluster || is_own);
+    });
+    return &op + 1;
+  };
 }
 
 }  // namespace
+
+Handler copying() { return lanewise<same<Mask>>; }
 
 /// It counts the block's readings, in steps long enough to end a delay loop soon. It is no time.
 const Op* read_clock(Warp& warp, const Op& op, Mask lanes) {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "harness/emulator/machine/block.hpp"
+#include "harness/emulator/machine/cluster.hpp"
 #include "harness/support/text/strings.hpp"
 
 namespace warpmark::emulator {
@@ -58,10 +58,15 @@ Located::Region Located::region_of(Space space, unsigned lane) const {
   Block& block = warp_.block;
   const std::uint64_t address = access_.address[lane];
   if (space == Space::shared) {
-    const SharedArray* array = block.shared.array_at(address);
+    Block* owner = &block;
+    if (address / kSharedWindowBytes != block.rank) [[unlikely]] {
+      const bool may_reach = access_.at->reaches_cluster || access_.at->space == Space::generic;
+      owner = may_reach ? block.cluster.owner_of(address) : nullptr;
+    }
+    const SharedArray* array = owner != nullptr ? owner->shared.array_at(address) : nullptr;
     if (array == nullptr) return {};
-    return {array->address, array->bytes, block.shared.data() + array->address,
-            block.shared.states() + array->address};
+    return {array->address, array->bytes, owner->shared.data(array->address),
+            owner->shared.states(array->address)};
   }
   if (space == Space::local) {
     Stack& stack = warp_.stacks[lane];
@@ -170,10 +175,26 @@ Access Located::part(Mask lanes) const {
 
 void Located::check_races(const std::byte* values) {
   Block& block = warp_.block;
+  if (shared_ != 0 && block.cluster.has_several_blocks()) [[unlikely]]
+    return check_across_cluster(values);
   if (shared_ != 0 && is_uniform_) return block.shared.check_races(warp_.view, access_, values);
   if (global_ != 0 && is_uniform_) return block.journal.record(warp_.view, access_, values);
   if (shared_ != 0) block.shared.check_races(warp_.view, part(shared_), values);
   if (global_ != 0) block.journal.record(warp_.view, part(global_), values);
+}
+
+void Located::check_across_cluster(const std::byte* values) {
+  Cluster& cluster = warp_.block.cluster;
+  for (Mask left = shared_; left != 0;) {
+    Block& owner = *cluster.owner_of(access_.address[first_lane(left)]);
+    Mask same = 0;
+    for (const unsigned lane : LanesOf(left))
+      same |= access_.address[lane] / kSharedWindowBytes == owner.rank ? bit(lane) : 0;
+    cluster.note_visit(warp_, same, *access_.at, owner);
+    owner.shared.check_races(warp_.view, part(same), values);
+    left &= ~same;
+  }
+  if (global_ != 0) warp_.block.journal.record(warp_.view, part(global_), values);
 }
 
 bool Located::read(std::byte* values, State* states) {
@@ -237,7 +258,14 @@ Origin Located::origin(unsigned lane, unsigned offset, State state) const {
   return {access_.at, space, access_.address[lane] + offset, state == kInFlight};
 }
 
-/// Calls visit(key, lanes, is_global) for each distinct address.
+bool Located::has_signals() const {
+  const Block& block = warp_.block;
+  return !block.signals.empty() || (global_ != 0 && !block.grid.signals.empty()) ||
+         (shared_ != 0 && !block.cluster.signals.empty());
+}
+
+/// Calls visit(key, lanes, wider) for each distinct address. `wider` are the signals that reach other blocks,
+/// if the access does.
 template <class Visit>
 void Located::for_each_signal(Visit visit) {
   for (Mask left = shared_ | global_; left != 0;) {
@@ -245,31 +273,33 @@ void Located::for_each_signal(Visit visit) {
     Mask same = 0;
     for (const unsigned lane : LanesOf(left))
       same |= access_.address[lane] == access_.address[first] ? bit(lane) : 0;
-    visit(access_.address[first], same, has(global_, first) && !access_.at->block_scope);
+    Block& block = warp_.block;
+    Signals* wider = has(global_, first)                  ? &block.grid.signals
+                     : block.cluster.has_several_blocks() ? &block.cluster.signals
+                                                          : nullptr;
+    visit(access_.address[first], same, access_.at->block_scope ? nullptr : wider);
     left &= ~same;
   }
 }
 
 void Located::acquire() {
   Block& block = warp_.block;
-  if (block.signals.empty() && (global_ == 0 || block.grid.signals.empty())) return;
-  for_each_signal([&](std::uint64_t key, Mask lanes, bool is_global) {
+  if (!has_signals()) return;
+  for_each_signal([&](std::uint64_t key, Mask lanes, const Signals* wider) {
     const auto learn_from = [&](const Signals& signals) {
       if (const auto found = signals.find(key); found != signals.end())
         warp_.view.learn(lanes, found->second);
     };
     learn_from(block.signals);
-    if (is_global) learn_from(block.grid.signals);
+    if (wider != nullptr) learn_from(*wider);
   });
 }
 
 void Located::release(bool is_update) {
   Block& block = warp_.block;
   const bool releases = access_.at->order >= Order::release;
-  if (!releases && !warp_.has_fenced &&
-      (is_update || (block.signals.empty() && (global_ == 0 || block.grid.signals.empty()))))
-    return;
-  for_each_signal([&](std::uint64_t key, Mask lanes, bool is_global) {
+  if (!releases && !warp_.has_fenced && (is_update || !has_signals())) return;
+  for_each_signal([&](std::uint64_t key, Mask lanes, Signals* wider) {
     const Knowledge own = releases ? warp_.view.release(lanes) : Knowledge();
     const auto publish = [&](Signals& signals, const PerLane<Knowledge>& fenced) {
       const Knowledge news = own.joined(pool(fenced, lanes));
@@ -277,7 +307,7 @@ void Located::release(bool is_update) {
       if (!news.is_empty()) signals[key] = signals[key].joined(news);
     };
     publish(block.signals, warp_.fenced_in_block);
-    if (is_global) publish(block.grid.signals, warp_.fenced);
+    if (wider != nullptr) publish(*wider, warp_.fenced);
   });
 }
 

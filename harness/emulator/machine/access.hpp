@@ -75,6 +75,8 @@ class Located {
   void locate_one(Space space, unsigned lane, unsigned alignment);
   void reject(Finding::Kind kind, Space space, unsigned lane, std::string_view why);
   Access part(Mask lanes) const;
+  void check_across_cluster(const std::byte* values);
+  bool has_signals() const;
   template <class Visit>
   void for_each_signal(Visit visit);
 

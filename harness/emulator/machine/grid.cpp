@@ -12,6 +12,16 @@ std::string position(std::uint64_t index, const Extent& size) {
                        : std::to_string(x);
 }
 
+const char* what_is_missing(const Race& race) {
+  if (race.lacks_only_a_proxy_fence) return "with no fence.proxy.async between them";
+  if (race.earlier.time == kUnfinished) return "with a bulk copy that has not been waited for";
+  if (is_strong(race.later_use) && is_strong(race.earlier_use))
+    return "and one of them is atomic only within its block";
+  if (race.later.block != race.earlier.block) return "with no fence and atomic between them";
+  return race.later.thread / kLanes != race.earlier.thread / kLanes ? "with no barrier between them"
+                                                                    : "with no __syncwarp() between them";
+}
+
 }  // namespace
 
 Grid::Grid(const Launch& what, Memory& where, const Rules& how)
@@ -26,24 +36,23 @@ Grid::Grid(const Launch& what, Memory& where, const Rules& how)
               }),
       races_(program.name, rules.suppressions) {}
 
+std::string Grid::which(std::uint64_t block) const { return "block " + position(block, launch.grid); }
+
 std::string Grid::who(std::uint64_t block, unsigned thread) const {
-  return fmt::format("thread {} of block {}", position(thread, launch.block), position(block, launch.grid));
+  return fmt::format("thread {} of {}", position(thread, launch.block), which(block));
 }
 
 Finding& Grid::report(Findings& findings, const Race& race, const std::function<std::string()>& place) const {
   constexpr std::array kDoes{"reads", "writes", "reads (volatile or atomic)", "writes (volatile or atomic)"};
   const Instruction& earlier = program.instructions[race.earlier.instruction];
-  return findings.add(Finding::Kind::race, program.instructions[race.later.instruction], &earlier, [&] {
-    const char* missing = is_strong(race.later_use) && is_strong(race.earlier_use)
-                              ? "and one of them is atomic only within its block"
-                          : race.later.block != race.earlier.block ? "with no fence and atomic between them"
-                          : race.later.thread / kLanes != race.earlier.thread / kLanes
-                              ? "with no barrier between them"
-                              : "with no __syncwarp() between them";
+  const bool is_hazard = race.lacks_only_a_proxy_fence || race.earlier.time == kUnfinished;
+  const auto kind = is_hazard ? Finding::Kind::async_hazard : Finding::Kind::race;
+  return findings.add(kind, program.instructions[race.later.instruction], &earlier, [&] {
     return fmt::format("{} {} {}, which {} {} at {}, {}", who(race.later.block, race.later.thread),
                        kDoes.at(static_cast<std::size_t>(race.later_use)), place(),
                        who(race.earlier.block, race.earlier.thread),
-                       kDoes.at(static_cast<std::size_t>(race.earlier_use)), place_of(earlier), missing);
+                       kDoes.at(static_cast<std::size_t>(race.earlier_use)), place_of(earlier),
+                       what_is_missing(race));
   });
 }
 
@@ -62,7 +71,8 @@ void Journal::record(const Viewpoint& view, const Access& access, const std::byt
     return;
   }
   entries_.push_back({view, access, values_.size()});
-  if (access.use == Use::write) values_.insert(values_.end(), values, values + kLanes * access.bytes);
+  if (access.use == Use::write && values != nullptr)
+    values_.insert(values_.end(), values, values + kLanes * access.bytes);
 }
 
 /// Waits for this batch's turn.

@@ -21,6 +21,9 @@ class Grid {
  public:
   Grid(const Launch& launch, Memory& memory, const Rules& rules);
 
+  /// "block (1,2)"
+  std::string which(std::uint64_t block) const;
+
   /// "thread 5 of block (1,2)"
   std::string who(std::uint64_t block, unsigned thread) const;
 

@@ -6,7 +6,7 @@
 #include <cfenv>
 #include <numeric>
 
-#include "harness/emulator/machine/block.hpp"
+#include "harness/emulator/machine/cluster.hpp"
 #include "harness/emulator/machine/workers.hpp"
 
 namespace warpmark::emulator {
@@ -30,18 +30,22 @@ class DefaultArithmetic {
   std::fenv_t saved_{};
 };
 
-/// A seeded order of the blocks. A GPU starts them roughly by number, and a block that waits for an earlier
+std::uint64_t resident_clusters(const Grid& grid) {
+  return std::max<std::uint64_t>(grid.rules.resident_blocks / volume(grid.launch.cluster_size()), 1);
+}
+
+/// A seeded order of the clusters. A GPU starts them roughly by number, and a block that waits for an earlier
 /// one relies on that, so they are shuffled only within windows.
-class BlockOrder {
+class ClusterOrder {
  public:
-  explicit BlockOrder(const Grid& grid)
-      : blocks_(volume(grid.launch.grid)),
-        window_(grid.program.blocks_interact ? std::min<std::uint64_t>(grid.rules.resident_blocks, 8) : 1024),
+  explicit ClusterOrder(const Grid& grid)
+      : clusters_(volume(grid.launch.grid_of_clusters())),
+        window_(grid.program.blocks_interact ? std::min<std::uint64_t>(resident_clusters(grid), 8) : 1024),
         seed_(grid.rules.seed) {}
 
   std::uint64_t operator[](std::uint64_t position) const {
     const std::uint64_t first = position / window_ * window_;
-    const std::uint64_t size = std::min(window_, blocks_ - first);
+    const std::uint64_t size = std::min(window_, clusters_ - first);
     Random random(seed_ + first);
     std::uint64_t stride =
         random.next() % size + 1;  // one that shares no factor with the size visits each once
@@ -50,10 +54,10 @@ class BlockOrder {
   }
 
  private:
-  std::uint64_t blocks_, window_, seed_;
+  std::uint64_t clusters_, window_, seed_;
 };
 
-/// Runs batches on one host thread. A block starts when none is running, or when those that are spin.
+/// Runs batches on one host thread. A cluster starts when none is running, or when those that are spin.
 class Runner {
  public:
   Runner(Grid& grid, Tally& tally)
@@ -61,13 +65,14 @@ class Runner {
         tally_(tally),
         journal_(grid),
         order_(grid),
-        room_(grid.program.blocks_interact ? grid.rules.resident_blocks : 1) {}
+        blocks_each_(volume(grid.launch.cluster_size())),
+        room_(grid.program.blocks_interact ? resident_clusters(grid) : 1) {}
 
   void run(std::uint64_t batch, std::uint64_t first, std::uint64_t end) {
     journal_.begin(batch);
     std::optional<Abort> abort;
     try {
-      run_blocks(first, end);
+      run_clusters(first, end);
     } catch (Abort& thrown) {
       abort = std::move(thrown);
     } catch (const std::bad_alloc&) {
@@ -75,43 +80,45 @@ class Runner {
                     "the host has too little memory to check this kernel; use a smaller size"};
     }
     running_.clear();
-    journal_.finish(end - first, std::move(abort));
+    journal_.finish((end - first) * blocks_each_, std::move(abort));
   }
 
  private:
-  void start_block(std::uint64_t position) {
-    if (!spare_) spare_ = std::make_unique<Block>(grid_, journal_, tally_);
+  void start_cluster(std::uint64_t position) {
+    if (!spare_) spare_ = std::make_unique<Cluster>(grid_, journal_, tally_);
     spare_->start(order_[position]);
     running_.push_back(std::move(spare_));
   }
 
-  void run_blocks(std::uint64_t first, std::uint64_t end) {
+  void run_clusters(std::uint64_t first, std::uint64_t end) {
     std::uint64_t idle_spins = 0;
     for (std::uint64_t next = first; next < end || !running_.empty();) {
-      journal_.keep_alive(next - first - running_.size());
+      journal_.keep_alive((next - first - running_.size()) * blocks_each_);
       if (next < end && running_.size() < room_ && (running_.empty() || idle_spins > 0)) {
-        start_block(next++);
+        start_cluster(next++);
         idle_spins = 0;
       }
-      for (std::unique_ptr<Block>& block : running_) {
-        const Block::Round round = block->run_round();
+      for (std::unique_ptr<Cluster>& cluster : running_) {
+        const Block::Round round = cluster->run_round();
         idle_spins = round.made_progress ? 0 : idle_spins + round.spins;
-        if (block->is_finished()) spare_ = std::move(block);
+        if (cluster->is_finished()) spare_ = std::move(cluster);
       }
       std::erase(running_, nullptr);
       if (idle_spins < kSpinsInADeadlock) continue;
       running_.front()->report_deadlock(
-          next == end || room_ == 1 ? "" : fmt::format("; only {} blocks fit on the GPU at once", room_));
+          next == end || room_ == 1
+              ? ""
+              : fmt::format("; only {} blocks fit on the GPU at once", room_ * blocks_each_));
     }
   }
 
   Grid& grid_;
   Tally& tally_;
   Journal journal_;
-  BlockOrder order_;
-  std::uint64_t room_;
-  std::vector<std::unique_ptr<Block>> running_;
-  std::unique_ptr<Block> spare_;
+  ClusterOrder order_;
+  std::uint64_t blocks_each_, room_;
+  std::vector<std::unique_ptr<Cluster>> running_;
+  std::unique_ptr<Cluster> spare_;
 };
 
 }  // namespace
@@ -119,12 +126,12 @@ class Runner {
 Outcome execute(const Launch& launch, Memory& memory, const Rules& rules, Counter& counter) {
   constexpr std::uint64_t kLargestBatch = 32;
   Grid grid(launch, memory, rules);
-  const std::uint64_t blocks = volume(launch.grid);
+  const std::uint64_t clusters = volume(launch.grid_of_clusters());
   const std::uint64_t batch_size =
       grid.program.blocks_interact
-          ? blocks
-          : std::clamp<std::uint64_t>(blocks / (16 * worker_count()), 1, kLargestBatch);
-  const std::uint64_t batches = (blocks - 1) / batch_size + 1;
+          ? clusters
+          : std::clamp<std::uint64_t>(clusters / (16 * worker_count()), 1, kLargestBatch);
+  const std::uint64_t batches = (clusters - 1) / batch_size + 1;
 
   const std::uint64_t workers = std::min<std::uint64_t>(batches, worker_count());
   while (counter.tallies.size() < workers) counter.tallies.emplace_back(grid.program);
@@ -139,7 +146,7 @@ Outcome execute(const Launch& launch, Memory& memory, const Rules& rules, Counte
     const DefaultArithmetic arithmetic;
     Runner runner(grid, counter.tallies[worker]);
     for (std::uint64_t batch = 0; !grid.has_ended() && (batch = next++) < batches;)
-      runner.run(batch, batch * batch_size, std::min(blocks, (batch + 1) * batch_size));
+      runner.run(batch, batch * batch_size, std::min(clusters, (batch + 1) * batch_size));
   });
   return std::move(grid).outcome();
 }

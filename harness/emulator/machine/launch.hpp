@@ -20,6 +20,10 @@ constexpr Extent coordinates(std::uint64_t index, const Extent& size) {
           static_cast<std::uint32_t>(index / size[0] / size[1])};
 }
 
+inline std::string text_of(const Extent& size) {
+  return std::to_string(size[0]) + 'x' + std::to_string(size[1]) + 'x' + std::to_string(size[2]);
+}
+
 /// A kernel with its arguments copied, as they are on a GPU at launch or capture.
 struct Launch {
   const Program* program = nullptr;
@@ -27,7 +31,14 @@ struct Launch {
   std::uint32_t dynamic_shared_bytes = 0;
   std::vector<std::byte> parameters;
   bool is_cooperative = false;
-  std::uint64_t workspace = 0;  // the address of a cooperative grid's barrier
+  std::uint64_t workspace = 0;    // the address of a cooperative grid's barrier
+  std::optional<Extent> cluster;  // in blocks; it divides the grid
+
+  Extent cluster_size() const { return cluster.value_or(Extent{1, 1, 1}); }
+  Extent grid_of_clusters() const {
+    const Extent size = cluster_size();
+    return {grid[0] / size[0], grid[1] / size[1], grid[2] / size[2]};
+  }
 };
 
 struct Rules {

@@ -17,6 +17,10 @@ inline constexpr std::size_t kFrameAlignment = 128;
 /// From sm_80 on, shared memory below the first array is the toolkit's.
 inline constexpr std::uint32_t kReservedSharedAddress = 512;
 
+/// As on a GPU, a shared address has its block's rank in the cluster from bit 24 up.
+inline constexpr std::uint32_t kSharedWindowBytes = 1U << 24U;
+inline constexpr unsigned kPortableClusterBlocks = 8, kMostClusterBlocks = 16;
+
 constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t multiple) {
   return (value + multiple - 1) / multiple * multiple;
 }

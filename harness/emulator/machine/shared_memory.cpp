@@ -4,17 +4,18 @@
 
 #include <algorithm>
 
-#include "harness/emulator/machine/limits.hpp"
 #include "harness/support/text/strings.hpp"
 
 namespace warpmark::emulator {
 namespace {
 
-std::vector<SharedArray> arrays_of(const Program& program, std::uint32_t dynamic_bytes) {
+std::vector<SharedArray> arrays_of(const Program& program, std::uint32_t dynamic_bytes,
+                                   std::uint32_t window) {
   std::vector<SharedArray> arrays = program.shared_arrays;
   arrays.push_back({"", program.dynamic_shared_address, dynamic_bytes});
   if (program.uses_reserved_shared)
     arrays.push_back({"(reserved)", kReservedSharedAddress, Program::kSharedStart - kReservedSharedAddress});
+  for (SharedArray& array : arrays) array.address += window;
   return arrays;
 }
 
@@ -40,11 +41,15 @@ void SharedMemory::Footprint::add(std::uint32_t first, std::uint32_t last) {
 
 void SharedMemory::Footprint::clear() { std::ranges::fill(words_, 0); }
 
-SharedMemory::SharedMemory(const Program& program, std::uint32_t dynamic_bytes, Shadow::Report report)
-    : arrays_(arrays_of(program, dynamic_bytes)),
-      data_(program.dynamic_shared_address + dynamic_bytes),
+SharedMemory::SharedMemory(const Launch& launch, unsigned rank, Shadow::Report report_race,
+                           Ledger::Report report_hazard)
+    : window_(rank * kSharedWindowBytes),
+      arrays_(arrays_of(*launch.program, launch.dynamic_shared_bytes, window_)),
+      data_(launch.program->dynamic_shared_address + launch.dynamic_shared_bytes),
       states_(data_.size()),
-      shadow_(program, std::move(report)),
+      shadow_(*launch.program, std::move(report_race)),
+      ledger_(window_, launch.program->uses_async_proxy ? data_.size() : 0, std::move(report_hazard)),
+      barriers_stop_all_(!launch.program->uses_async_proxy && volume(launch.cluster_size()) == 1),
       written_(data_.size()),
       postponed_footprint_(data_.size()) {}
 
@@ -52,6 +57,7 @@ void SharedMemory::reset() {
   std::ranges::fill(data_, std::byte{kPoison});
   std::ranges::fill(states_, kUnwritten);
   shadow_.clear();
+  ledger_.clear();
   note_barrier();
 }
 
@@ -78,6 +84,10 @@ std::string SharedMemory::describe(std::uint64_t address) const {
 
 void SharedMemory::check_races(const Viewpoint& view, const Access& access, const std::byte* values) {
   constexpr std::size_t kMostPostponed = 4096;
+  if (!barriers_stop_all_) {
+    ledger_.check(view, access);
+    return shadow_.check(view, access, values);
+  }
   std::uint32_t first = 0xFFFFFFFF;
   std::uint32_t last = 0;
   for (const std::uint64_t address : access.address) {
@@ -97,6 +107,13 @@ void SharedMemory::check_races(const Viewpoint& view, const Access& access, cons
     written_.add(first, last);
   }
   shadow_.check(view, access, values);
+}
+
+void SharedMemory::begin(const Viewpoint& view, unsigned lane, const std::shared_ptr<Transit>& transit,
+                         std::span<const std::uint32_t> chunks) {
+  for (const std::uint32_t chunk : chunks)
+    shadow_.inspect(view, lane, transit->at, transit->use, Space::shared, chunk, kChunkBytes);
+  ledger_.enter(view, lane, transit, chunks);
 }
 
 void SharedMemory::check_postponed_reads() {

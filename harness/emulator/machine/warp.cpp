@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "harness/emulator/instructions/lanewise.hpp"
-#include "harness/emulator/machine/block.hpp"
+#include "harness/emulator/machine/cluster.hpp"
 #include "harness/emulator/machine/meeting.hpp"
 
 namespace warpmark::emulator {
@@ -16,7 +16,9 @@ Warp::Warp(Block& owner, unsigned number)
       index(number),
       taint(program.slots),
       registers_(program.slots) {
-  for (const Program::Literal& literal : program.literals) set_all(literal.where, kAllLanes, literal.value);
+  for (const Program::Literal& literal : program.literals)
+    set_all(literal.where, kAllLanes,
+            literal.value + (literal.is_shared_address ? block.shared.window() : 0));
   for (const auto& [which, slot] : program.specials) {
     for (unsigned lane = 0; lane < kLanes; ++lane) set({slot}, lane, special_value(which, lane));
   }
@@ -30,6 +32,7 @@ std::uint32_t Warp::special_value(Special which, unsigned lane) const {
   if (which <= ntid_z) return grid.launch.block.at(axis(ntid_x));
   if (which <= ctaid_z) return coordinates(block.number, grid.launch.grid).at(axis(ctaid_x));
   if (which <= nctaid_z) return grid.launch.grid.at(axis(nctaid_x));
+  if (which >= clusterid_x) return cluster_value(which);
   const Mask below = bit(lane) - 1;
   const std::array<std::uint64_t, 14> rest{lane,
                                            index,
@@ -48,12 +51,23 @@ std::uint32_t Warp::special_value(Special which, unsigned lane) const {
   return rest.at(axis(laneid));
 }
 
+std::uint32_t Warp::cluster_value(Special which) const {
+  const Launch& launch = block.grid.launch;
+  const Extent size = launch.cluster_size();
+  const Extent scalars{block.rank, static_cast<std::uint32_t>(volume(size)), launch.cluster ? kAllLanes : 0};
+  const std::array all{coordinates(block.cluster.number, launch.grid_of_clusters()),
+                       launch.grid_of_clusters(), coordinates(block.rank, size), size, scalars};
+  const auto place = static_cast<std::size_t>(which) - static_cast<std::size_t>(Special::clusterid_x);
+  return all.at(place / 3).at(place % 3);
+}
+
 void Warp::start() {
   const std::uint64_t threads =
       std::min<std::uint64_t>(volume(block.grid.launch.block) - index * kLanes, kLanes);
   alive = static_cast<Mask>((std::uint64_t{1} << threads) - 1);
   for (const auto& [which, slot] : program.specials) {
-    if ((which >= Special::ctaid_x && which <= Special::ctaid_z) || which == Special::smid)
+    if ((which >= Special::ctaid_x && which <= Special::ctaid_z) || which == Special::smid ||
+        (which >= Special::clusterid_x && which <= Special::clusterid_z))
       set_all({slot}, kAllLanes, special_value(which, 0));
   }
   const Routine& kernel = program.routines.back();
@@ -166,6 +180,7 @@ void Warp::exit(Mask lanes) {
   block.note_progress();
   hold_meetings(*this);
   block.barriers.note_exit(*this, lanes);
+  block.cluster.barrier.note_exit();
 }
 
 bool Warp::should_yield() {

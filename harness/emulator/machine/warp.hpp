@@ -17,7 +17,7 @@ class Block;
 
 /// Lanes that are at the same instruction.
 struct Path {
-  enum class Wait : std::uint8_t { nothing, next_turn, meeting, barrier };
+  enum class Wait : std::uint8_t { nothing, next_turn, meeting, barrier, cluster, warpgroup };
 
   const Op* op = nullptr;
   Mask lanes = 0;
@@ -138,6 +138,7 @@ class Warp {
   void spread_taint(const Op& op, Mask lanes);
   void report_uninitialised(const Instruction& at, Register source, Mask lanes, const char* used_as);
   std::uint32_t special_value(Special which, unsigned lane) const;
+  std::uint32_t cluster_value(Special which) const;
 
   std::vector<Words> registers_;
   std::vector<Path> paths_;    // all but the running one

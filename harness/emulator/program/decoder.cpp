@@ -16,13 +16,20 @@ namespace {
 using Kind = ptx::Operand::Kind;
 
 // In the order of Special.
-constexpr std::array<std::string_view, 26> kSpecialNames{
+// clang-format off
+constexpr std::array<std::string_view, 41> kSpecialNames{
     "%tid.x",          "%tid.y",       "%tid.z",       "%ntid.x",      "%ntid.y",
     "%ntid.z",         "%ctaid.x",     "%ctaid.y",     "%ctaid.z",     "%nctaid.x",
     "%nctaid.y",       "%nctaid.z",    "%laneid",      "%warpid",      "%nwarpid",
     "%smid",           "%nsmid",       "%lanemask_eq", "%lanemask_lt", "%lanemask_le",
     "%lanemask_gt",    "%lanemask_ge", "%envreg1",     "%envreg2",     "%dynamic_smem_size",
-    "%total_smem_size"};
+    "%total_smem_size",
+    "%clusterid.x",      "%clusterid.y",      "%clusterid.z",
+    "%nclusterid.x",     "%nclusterid.y",     "%nclusterid.z",
+    "%cluster_ctaid.x",  "%cluster_ctaid.y",  "%cluster_ctaid.z",
+    "%cluster_nctaid.x", "%cluster_nctaid.y", "%cluster_nctaid.z",
+    "%cluster_ctarank",  "%cluster_nctarank", "%is_explicit_cluster"};
+// clang-format on
 
 }  // namespace
 
@@ -156,12 +163,16 @@ Register Decoder::resized(Register source, Type type) {
 }
 
 std::optional<Register> Decoder::special_value(std::string_view name) {
-  if (const auto* found = std::ranges::find(kSpecialNames, name); found != kSpecialNames.end())
-    return Register{linker_.special(static_cast<Special>(found - kSpecialNames.begin()))};
+  if (const auto* found = std::ranges::find(kSpecialNames, name); found != kSpecialNames.end()) {
+    const auto which = static_cast<Special>(found - kSpecialNames.begin());
+    if (which >= Special::clusterid_x) needs_arch(90);
+    return Register{linker_.special(which),
+                    which == Special::is_explicit_cluster ? Width::predicate : Width::word};
+  }
   if (name == "WARP_SZ") return literal(kLanes);
   if (name == "%reserved_smem_offset_1") {  // cooperative groups' scratch space for tiles of several warps
     linker_.program.uses_reserved_shared = true;
-    return literal(kReservedSharedAddress);
+    return linker_.literal(kReservedSharedAddress, Width::word, true);
   }
   if (name != "%clock" && name != "%clock64" && name != "%globaltimer" && name != "%globaltimer_lo")
     return std::nullopt;
@@ -177,7 +188,8 @@ Register Decoder::named_value(const ptx::Operand& operand, Type type) {
     source = *special;
   } else if (const auto location = names_.location(operand.name, scope())) {
     if (location->space != Space::local || function_.is_kernel)
-      return literal(location->address + operand.value, type);
+      return linker_.literal(location->address + operand.value, width_of(type),
+                             location->space == Space::shared);
     source = prepare(adding(Width::double_word), Width::double_word,
                      {names_.frame(), literal(location->address, Type::b64)});
   } else {
@@ -269,8 +281,22 @@ unsigned Decoder::input_vector(Type type) {
 }
 
 Space Decoder::address(Space space) {
+  if (!peek().items.empty()) refuse("an operand is not an address");
+  return address(next(), space);
+}
+
+std::vector<Register> Decoder::tensor_address() {
   const ptx::Operand& operand = next();
-  if (operand.kind != Kind::address || !operand.items.empty()) refuse("an operand is not an address");
+  if (operand.items.size() != 1 || operand.items[0].kind != Kind::vector) refuse("it lacks its coordinates");
+  const Space space = address(operand, Space::generic);
+  if (space != Space::generic && space != Space::global) refuse("its tensor map has no generic address");
+  std::vector<Register> coordinates;
+  for (const ptx::Operand& item : operand.items[0].items) coordinates.push_back(value(item, Type::s32));
+  return coordinates;
+}
+
+Space Decoder::address(const ptx::Operand& operand, Space space) {
+  if (operand.kind != Kind::address) refuse("an operand is not an address");
   std::uint64_t& offset = at.offsets.at(addresses_++);
   offset = operand.value;
   Register base = literal(0, Type::b64);
@@ -281,6 +307,7 @@ Space Decoder::address(Space space) {
   } else if (const auto location = names_.location(operand.name, scope())) {
     offset += location->address;
     if (location->space == Space::local) base = names_.frame();
+    if (location->space == Space::shared) base = linker_.literal(0, Width::double_word, true);
     space = location->space;
   } else if (!operand.name.empty()) {
     refuse(fmt::format("{:.60} is not defined", operand.name));

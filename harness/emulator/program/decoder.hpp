@@ -50,6 +50,8 @@ class Decoder {
   unsigned vector_size(std::size_t ahead);
   /// `[base + offset]`. Returns the space that it is really in: a device function's parameters are local.
   Space address(Space space);
+  /// `[map, {x, y}]`. Adds the map's generic address, and returns the coordinates.
+  std::vector<Register> tensor_address();
   std::uint64_t immediate();
 
   Register value(const ptx::Operand& operand, Type type);
@@ -74,6 +76,7 @@ class Decoder {
   const ptx::Function& function() const { return function_; }
 
  private:
+  Space address(const ptx::Operand& operand, Space space);
   Register named_value(const ptx::Operand& operand, Type type);
   std::optional<Register> special_value(std::string_view name);
   void result(Register target, Type type);

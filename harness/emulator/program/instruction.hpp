@@ -57,6 +57,10 @@ enum class Rounding : std::uint8_t { nearest, zero, down, up, away };
 /// How an access takes part in the memory model. A volatile one is relaxed.
 enum class Order : std::uint8_t { weak, relaxed, acquire, release, acquire_release };
 
+/// What makes an instruction's accesses. Bulk copies and wgmma make theirs through the async proxy, which is
+/// not sure to see a thread's write until a proxy fence has followed it.
+enum class Agent : std::uint8_t { thread, cp_async, async_proxy };
+
 /// Which results are uninitialised when some operands are.
 enum class Spread : std::uint8_t {
   any,      // if any operand is
@@ -102,13 +106,18 @@ struct Instruction {
 
   Space space = Space::generic;
   Order order = Order::weak;
-  bool block_scope = false;                // .cta: it is atomic, and orders, only within its block
+  bool block_scope = false;      // .cta: it is atomic, and orders, only within its block
+  bool reaches_cluster = false;  // .shared::cluster: its address may be in another block
+  Agent agent = Agent::thread;
   unsigned count = 1;                      // of a vector's elements
-  std::array<std::uint64_t, 2> offsets{};  // added to the address operands
+  std::array<std::uint64_t, 3> offsets{};  // added to the address operands
 
   Scalar scalar = nullptr;
   void (*together)(Meeting& meeting) = nullptr;  // for an instruction that lanes wait for each other at
   bool names_members = false;                    // its last operand is their mask; otherwise they are all 32
+
+  unsigned borrows = 0;         // so many of its first inputs are a wgmma's until it is waited for
+  Handler unwatched = nullptr;  // its own handler, if it names such a register: see borrowing.hpp
 
   std::vector<std::uint32_t> targets;  // where it may branch to
   bool falls_through = true;

@@ -19,11 +19,11 @@ std::string array_name(std::string_view symbol) {
 
 }  // namespace
 
-Register Linker::literal(std::uint64_t value, Width width) {
+Register Linker::literal(std::uint64_t value, Width width, bool is_shared_address) {
   if (width != Width::double_word) value &= 0xFFFFFFFF;
-  const auto [entry, is_new] = literals_.try_emplace({value, width}, program.slots);
+  const auto [entry, is_new] = literals_.try_emplace({value, width, is_shared_address}, program.slots);
   if (is_new) {
-    program.literals.push_back({{program.slots, width}, value});
+    program.literals.push_back({{program.slots, width}, value, is_shared_address});
     program.slots += width == Width::double_word ? 2 : 1;
   }
   return {entry->second, width};

@@ -14,7 +14,7 @@ namespace warpmark::emulator {
 struct Linker {
   Linker(const Image& loaded, Program& built, int emulated) : image(loaded), program(built), arch(emulated) {}
 
-  Register literal(std::uint64_t value, Width width);
+  Register literal(std::uint64_t value, Width width, bool is_shared_address = false);
   Slot special(Special which);
 
   /// Where a static array lies in each block's shared memory; an extern one is the dynamic part.
@@ -25,7 +25,7 @@ struct Linker {
   const int arch;
 
  private:
-  std::map<std::pair<std::uint64_t, Width>, Slot> literals_;
+  std::map<std::tuple<std::uint64_t, Width, bool>, Slot> literals_;
   std::map<const ptx::Variable*, std::uint32_t> shared_;
 };
 

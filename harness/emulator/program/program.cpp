@@ -8,6 +8,7 @@
 
 #include "harness/emulator/instructions/instructions.hpp"
 #include "harness/emulator/machine/limits.hpp"
+#include "harness/emulator/program/borrowing.hpp"
 #include "harness/emulator/program/decoder.hpp"
 #include "harness/emulator/program/flow.hpp"
 #include "harness/emulator/program/registers.hpp"
@@ -144,6 +145,7 @@ class Builder {
       for (std::uint32_t& target : instruction.targets) target = start_of[target];
     }
     unit.code = in_convergent_order(std::move(unit.code));
+    watch_borrowed_registers(unit.code);
 
     Routine& routine = program_.routines.emplace_back(
         Routine{.name = function.name,

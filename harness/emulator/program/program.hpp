@@ -20,6 +20,9 @@ enum class Special : std::uint8_t {
   tid_x, tid_y, tid_z, ntid_x, ntid_y, ntid_z, ctaid_x, ctaid_y, ctaid_z, nctaid_x, nctaid_y, nctaid_z,
   laneid, warpid, nwarpid, smid, nsmid, lanemask_eq, lanemask_lt, lanemask_le, lanemask_gt, lanemask_ge,
   envreg1, envreg2, dynamic_smem_size, total_smem_size,
+  clusterid_x, clusterid_y, clusterid_z, nclusterid_x, nclusterid_y, nclusterid_z,
+  cluster_ctaid_x, cluster_ctaid_y, cluster_ctaid_z, cluster_nctaid_x, cluster_nctaid_y, cluster_nctaid_z,
+  cluster_ctarank, cluster_nctarank, is_explicit_cluster,
   // clang-format on
 };
 
@@ -47,7 +50,7 @@ struct Call {
   std::vector<Argument> results, parameters;
 };
 
-/// The shapes and types of an mma or wmma instruction.
+/// The shapes and types of an mma, wmma or wgmma instruction.
 struct Product {
   unsigned m = 0, n = 0, k = 0;
   Type a = Type::f16, b = Type::f16, c = Type::f32, d = Type::f32;
@@ -68,6 +71,7 @@ struct Program {
   struct Literal {
     Register where;
     std::uint64_t value;
+    bool is_shared_address;  // each block adds the start of its window
   };
 
   const ptx::Function* kernel = nullptr;
@@ -96,6 +100,9 @@ struct Program {
   bool reads_clock = false;
   bool uses_reserved_shared = false;
   bool copies_asynchronously = false;
+  bool uses_clusters = false;  // blocks of one cluster can synchronise
+  bool uses_async_proxy = false;
+  bool uses_wgmma = false;
 };
 
 /// Throws Refusal for what cannot be emulated on `arch`, whether or not it would be executed.

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <queue>
 
+#include "harness/emulator/program/borrowing.hpp"
 #include "harness/emulator/program/flow.hpp"
 
 namespace warpmark::emulator {
@@ -71,6 +72,10 @@ Allotment allot_registers(const std::vector<Instruction>& code, const std::vecto
   std::vector<Life> lives = mentions(code, blocks, widths.size());
   follow_edges(lives, blocks);
   for (std::size_t i = 0; i < pinned; ++i) lives[i] = {.first = 0, .last = kNone};
+  for (const Slot borrowed : borrowed_registers(code)) {
+    lives[borrowed - kFirstVirtual].include(0);
+    lives[borrowed - kFirstVirtual].last = kNone;
+  }
 
   std::vector<std::uint32_t> by_birth(lives.size());
   std::iota(by_birth.begin(), by_birth.end(), 0);

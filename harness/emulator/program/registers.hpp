@@ -17,7 +17,7 @@ struct Allotment {
 
 /// Gives registers slots from `first` on, sharing a slot between those that are never live together. PTX
 /// names thousands, and a warp that kept them apart would not fit in the CPU's cache. The first `pinned`
-/// share with none.
+/// share with none, and nor do those that a wgmma may borrow, which it uses for longer than `code` shows.
 Allotment allot_registers(const std::vector<Instruction>& code, const std::vector<Width>& widths,
                           std::size_t pinned, Slot first);
 

@@ -65,7 +65,7 @@ Operand operand(Lexer& in) {
   if (in.take("[")) {
     Operand place = scalar(in);
     place.kind = address;
-    // Textures and tensor maps add coordinates. Their instructions are refused by name, which says more.
+    // Textures and tensor maps add coordinates.
     while (in.take(",")) place.items.push_back(in.take("{") ? group(in, vector, "}") : scalar(in));
     in.expect("]");
     return place;
@@ -183,6 +183,12 @@ void function_directive(Lexer& in, Function& function) {
     function.most_threads = std::uint64_t{sizes[0]} * sizes[1] * sizes[2];
   } else if (word == ".reqntid") {
     function.required_block = sizes;
+  } else if (word == ".reqnctapercluster") {
+    function.required_cluster = sizes;
+  } else if (word == ".explicitcluster") {
+    function.requires_clusters = true;
+  } else if (word == ".maxclusterrank") {
+    function.most_cluster_blocks = sizes[0];
   } else if (std::ranges::find(kForPtxas, word) == kForPtxas.end()) {
     function.unknown_directive = word;
   }

@@ -81,7 +81,9 @@ struct Function {
   bool is_kernel = false;
   std::vector<Variable> results, parameters;
   std::uint64_t most_threads = 0;  // __launch_bounds__; 0 if there is none
-  std::optional<std::array<unsigned, 3>> required_block;
+  std::optional<std::array<unsigned, 3>> required_block, required_cluster;
+  bool requires_clusters = false;
+  unsigned most_cluster_blocks = 0;    // 0 if there is no bound
   std::string_view unknown_directive;  // grounds for refusing it, if it is ever launched
   std::string_view body;               // its text, braces included; empty in a declaration
   unsigned ptx_line = 0;               // where that starts

@@ -18,7 +18,7 @@ void require_device(int ordinal) {
   require(ordinal == 0, "the emulator is device 0", cudaErrorInvalidDevice);
 }
 
-/// What is left at zero is a feature that is not emulated: textures, clusters, peers.
+/// What is left at zero is a feature that is not emulated: textures, peers.
 cudaDeviceProp properties_of(const Settings& settings) {
   const auto sm = warpmark::resources::multiprocessor(static_cast<int>(settings.arch))
                       .value_or(warpmark::resources::Multiprocessor{});
@@ -50,6 +50,7 @@ cudaDeviceProp properties_of(const Settings& settings) {
   p.globalL1CacheSupported = p.localL1CacheSupported = p.managedMemory = p.concurrentManagedAccess = 1;
   p.computePreemptionSupported = p.canUseHostPointerForRegisteredMem = p.cooperativeLaunch = 1;
   p.hostRegisterSupported = p.memoryPoolsSupported = 1;
+  p.clusterLaunch = sm.arch >= 90 ? 1 : 0;
 #if CUDART_VERSION < 13000
   p.clockRate = p.memoryClockRate = kClockKhz;
   p.deviceOverlap = 1;
@@ -89,6 +90,7 @@ std::size_t attribute_of(const cudaDeviceProp& p, cudaDeviceAttr attribute) {
       {cudaDevAttrTexturePitchAlignment, p.texturePitchAlignment},
       {cudaDevAttrSurfaceAlignment, p.surfaceAlignment},
       {cudaDevAttrAsyncEngineCount, p.asyncEngineCount},
+      {cudaDevAttrClusterLaunch, p.clusterLaunch},
       {cudaDevAttrSingleToDoublePrecisionPerfRatio, 2},
   };
   constexpr std::array kPresent{cudaDevAttrGpuOverlap,

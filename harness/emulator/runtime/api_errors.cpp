@@ -107,6 +107,7 @@ const char* cudaGetErrorName(cudaError_t error) {
     WARPMARK_NAME(cudaErrorStreamCaptureIsolation);
     WARPMARK_NAME(cudaErrorStreamCaptureImplicit);
     WARPMARK_NAME(cudaErrorCapturedEvent);
+    WARPMARK_NAME(cudaErrorInvalidClusterSize);
     default:
       return "cudaErrorUnknown";
   }

@@ -6,6 +6,7 @@
 #include <list>
 
 #include "harness/emulator/machine/limits.hpp"
+#include "harness/emulator/runtime/clusters.hpp"
 #include "harness/emulator/runtime/device.hpp"
 #include "harness/emulator/runtime/report.hpp"
 
@@ -23,16 +24,42 @@ struct Configuration {
 thread_local std::array<Configuration, 16> configurations;
 thread_local std::size_t configured = 0;
 
+Launch launch_of(const Configuration& how, bool is_cooperative) {
+  return {
+      .grid = {how.grid.x, how.grid.y, how.grid.z},
+      .block = {how.block.x, how.block.y, how.block.z},
+      .dynamic_shared_bytes = static_cast<std::uint32_t>(std::min<std::size_t>(how.shared_bytes, UINT32_MAX)),
+      .is_cooperative = is_cooperative};
+}
+
+Launch launch_of(const cudaLaunchConfig_t& config) {
+  // Kernels run in order here, which is one of the ways that programmatic serialisation allows.
+  constexpr std::array kHints{cudaLaunchAttributeIgnore, cudaLaunchAttributeAccessPolicyWindow,
+                              cudaLaunchAttributePriority,
+                              cudaLaunchAttributeClusterSchedulingPolicyPreference,
+                              cudaLaunchAttributeProgrammaticStreamSerialization};
+  Launch launch = launch_of({config.gridDim, config.blockDim, config.dynamicSmemBytes}, false);
+  for (const cudaLaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
+    if (attribute.id == cudaLaunchAttributeCooperative) {
+      launch.is_cooperative = attribute.val.cooperative != 0;
+    } else if (attribute.id == cudaLaunchAttributeClusterDimension) {
+      launch.cluster = {attribute.val.clusterDim.x, attribute.val.clusterDim.y, attribute.val.clusterDim.z};
+    } else if (std::ranges::count(kHints, attribute.id) == 0) {
+      throw Refusal(fmt::format("cudaLaunchKernelEx's attribute {} is not emulated; launch without it",
+                                static_cast<int>(attribute.id)));
+    }
+  }
+  return launch;
+}
+
 cudaError_t launch(const void* kernel, const Configuration& how, void** arguments, bool is_cooperative) {
-  return call([&](Device& device) {
-    device.submit(kernel,
-                  {.grid = {how.grid.x, how.grid.y, how.grid.z},
-                   .block = {how.block.x, how.block.y, how.block.z},
-                   .dynamic_shared_bytes =
-                       static_cast<std::uint32_t>(std::min<std::size_t>(how.shared_bytes, UINT32_MAX)),
-                   .is_cooperative = is_cooperative},
-                  arguments, how.stream);
-  });
+  return call(
+      [&](Device& device) { device.submit(kernel, launch_of(how, is_cooperative), arguments, how.stream); });
+}
+
+std::uint64_t resident_blocks(const Device& device, const Kernel& kernel, const Launch& launch) {
+  return device.settings.sms *
+         device.blocks_per_sm(*kernel.program, volume(launch.block), launch.dynamic_shared_bytes);
 }
 
 void enrol(Binary* binary, const void* host_address, const char* symbol) {
@@ -132,32 +159,23 @@ cudaError_t cudaLaunchCooperativeKernel(const void* kernel, dim3 grid, dim3 bloc
 }
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* kernel, void** arguments) {
-  bool is_cooperative = false;
-  for (const cudaLaunchAttribute& attribute : std::span(config->attrs, config->numAttrs)) {
-    constexpr std::array kHints{cudaLaunchAttributeIgnore, cudaLaunchAttributeAccessPolicyWindow,
-                                cudaLaunchAttributePriority,
-                                cudaLaunchAttributeProgrammaticStreamSerialization};
-    if (attribute.id == cudaLaunchAttributeCooperative) {
-      is_cooperative = attribute.val.cooperative != 0;
-    } else if (std::ranges::count(kHints, attribute.id) == 0) {
-      return call([&](Device&) {
-        const bool is_cluster = attribute.id == cudaLaunchAttributeClusterDimension;
-        throw Refusal(fmt::format("cudaLaunchKernelEx's attribute {}{} is not emulated; launch without it",
-                                  static_cast<int>(attribute.id), is_cluster ? " (clusters)" : ""));
-      });
-    }
-  }
-  return launch(kernel, {config->gridDim, config->blockDim, config->dynamicSmemBytes, config->stream},
-                arguments, is_cooperative);
+  return call([&](Device& device) { device.submit(kernel, launch_of(*config), arguments, config->stream); });
 }
 
 cudaError_t cudaFuncSetAttribute(const void* function, cudaFuncAttribute attribute, int value) {
   return call([&](Device& device) {
     Kernel& kernel = device.loader.kernel(function);
-    if (attribute == cudaFuncAttributePreferredSharedMemoryCarveout) return;
+    if (attribute == cudaFuncAttributePreferredSharedMemoryCarveout ||
+        attribute == cudaFuncAttributeClusterSchedulingPolicyPreference)
+      return;
+    if (attribute == cudaFuncAttributeNonPortableClusterSizeAllowed) {
+      kernel.allows_large_clusters = value != 0;
+      return;
+    }
     if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize)
-      throw Refusal(
-          "cudaFuncSetAttribute's attributes for clusters are not emulated; launch without clusters");
+      throw Refusal(fmt::format(
+          "cudaFuncSetAttribute's attribute {} is not emulated; give a cluster's size at the launch",
+          static_cast<int>(attribute)));
     const std::size_t limit = shared_bytes_limit(device.settings.arch);
     if (static_cast<std::size_t>(value) > limit - kernel.program->static_shared_bytes) {
       throw Fault{cudaErrorInvalidValue, fmt::format("sm_{} gives a block at most {} bytes of shared memory",
@@ -194,4 +212,26 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, 
                                                                    int threads, std::size_t shared_bytes,
                                                                    unsigned /*flags*/) {
   return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, kernel, threads, shared_bytes);
+}
+
+cudaError_t cudaOccupancyMaxActiveClusters(int* clusters, const void* function,
+                                           const cudaLaunchConfig_t* config) {
+  return call([&](Device& device) {
+    const Kernel& kernel = device.loader.kernel(function);
+    Launch launch = launch_of(*config);
+    if (!launch.cluster) launch.cluster = kernel.program->kernel->required_cluster;
+    require(launch.cluster.has_value(), "no size is given for the clusters", cudaErrorInvalidClusterSize);
+    if (auto fault = fault_in_clusters(launch, kernel, device.settings.arch, UINT64_MAX))
+      throw std::move(*fault);
+    *clusters = static_cast<int>(resident_blocks(device, kernel, launch) / volume(*launch.cluster));
+  });
+}
+
+cudaError_t cudaOccupancyMaxPotentialClusterSize(int* blocks, const void* function,
+                                                 const cudaLaunchConfig_t* config) {
+  return call([&](Device& device) {
+    const Kernel& kernel = device.loader.kernel(function);
+    *blocks = static_cast<int>(
+        std::min(most_cluster_blocks(kernel), resident_blocks(device, kernel, launch_of(*config))));
+  });
 }

@@ -29,7 +29,11 @@ toolchain::EmbeddedPtx ptx_for(const void* container, int arch) {
   for (const toolchain::EmbeddedPtx& each : all) {
     const int target = each.entry.target.arch.number;
     const bool runs = each.entry.target.suffix == Suffix::none ? target <= arch : target == arch;
-    if (runs && (best == nullptr || target > best->entry.target.arch.number)) best = &each;
+    // -arch=sm_90a makes plain compute_90 too, in which the kernels that need wgmma are left empty.
+    const auto rank = [](const toolchain::EmbeddedPtx& ptx) {
+      return std::pair(ptx.entry.target.arch.number, ptx.entry.target.suffix != Suffix::none);
+    };
+    if (runs && (best == nullptr || rank(each) > rank(*best))) best = &each;
     oldest = std::min(oldest, target);
   }
   if (best != nullptr) return *best;

@@ -32,6 +32,7 @@ struct Kernel {
   std::uint64_t code = 0;  // as Event::code; 0 if its PTX does not stand alone, as with -rdc
   Counter counter;
   std::size_t dynamic_shared_limit = 0;
+  bool allows_large_clusters = false;
 };
 
 /// Loads on first use, as a GPU's runtime does. Everything throws Refusal or Fault.

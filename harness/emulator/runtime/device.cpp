@@ -9,6 +9,7 @@
 
 #include "harness/core/random.hpp"
 #include "harness/emulator/machine/limits.hpp"
+#include "harness/emulator/runtime/clusters.hpp"
 #include "harness/emulator/runtime/control.hpp"
 #include "harness/emulator/runtime/report.hpp"
 #include "harness/support/os/files.hpp"
@@ -38,8 +39,6 @@ void catch_bad_addresses() {
 bool within(const Extent& size, const Extent& limit) {
   return size[0] - 1 < limit[0] && size[1] - 1 < limit[1] && size[2] - 1 < limit[2];  // 0 wraps round
 }
-
-std::string text_of(const Extent& size) { return fmt::format("{}x{}x{}", size[0], size[1], size[2]); }
 
 }  // namespace
 
@@ -120,12 +119,13 @@ std::optional<Fault> Device::fault_in(const Launch& launch, const Kernel& kernel
                  fmt::format("a cooperative grid has {} blocks, and {} fit on the GPU at once",
                              volume(launch.grid), resident)};
   }
-  return std::nullopt;
+  return fault_in_clusters(launch, kernel, settings.arch, resident);
 }
 
 void Device::submit(const void* host_function, Launch launch, void** arguments, cudaStream_t stream) {
   Kernel& kernel = loader.kernel(host_function);
   const Program& program = *(launch.program = kernel.program.get());
+  if (!launch.cluster) launch.cluster = program.kernel->required_cluster;
   if (const std::optional<Fault> fault = fault_in(launch, kernel)) {
     const SourceLine& source = program.instructions[program.routines.back().entry].source;
     const Finding finding = weigh(
