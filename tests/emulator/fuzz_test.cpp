@@ -12,9 +12,9 @@ namespace warpmark::emulator {
 namespace {
 
 /// Each kernel of the test programs, alone with the variables and functions of its file.
-std::vector<std::string> seeds() {
+std::vector<std::string> seeds(const char* files) {
   std::vector<std::string> all;
-  std::istringstream paths(WARPMARK_FUZZ_SEEDS);
+  std::istringstream paths(files);
   for (std::string path; std::getline(paths, path, ':');) {
     const std::string text = os::read_file(path, 1U << 26U);
     std::string common;
@@ -82,15 +82,15 @@ std::uint64_t setting(const char* name, std::uint64_t otherwise) {
   return text != nullptr ? std::stoull(text) : otherwise;
 }
 
-TEST(Fuzz, DamagedPtxIsRefusedOrRun) {
-  const std::vector<std::string> texts = seeds();
-  ASSERT_GT(texts.size(), 20U);
-  for (const std::string& text : texts) EXPECT_NO_THROW(run_ptx(text, {1, 1, 1}, {32, 1, 1}));
+/// Blocks have `threads`, or every third time 8 more.
+void fuzz(const std::vector<std::string>& texts, std::uint64_t runs, unsigned threads,
+          std::optional<Extent> cluster) {
+  for (const std::string& text : texts)
+    EXPECT_NO_THROW(run_ptx(text, cluster.value_or(Extent{1, 1, 1}), {threads, 1, 1}, {}, cluster));
 
   // With these suppressed, a kernel goes on past its first wild access.
   const std::vector<Suppression> lenient{Suppression::parse("out-of-bounds"),
                                          Suppression::parse("misaligned")};
-  const std::uint64_t runs = setting("WARPMARK_FUZZ_RUNS", 1500);
   Random random(setting("WARPMARK_FUZZ_SEED", 1));
   std::uint64_t refused = 0;
   for (std::uint64_t run = 0; run < runs; ++run) {
@@ -99,14 +99,26 @@ TEST(Fuzz, DamagedPtxIsRefusedOrRun) {
       damage(text, texts[random.next() % texts.size()], random);
     if (random.next() % 50 == 0) text.resize(random.next() % text.size());
     try {
-      run_ptx(text, {2, 1, 1}, {run % 3 == 0 ? 40U : 32U, 1, 1},
-              run % 2 == 0 ? lenient : std::vector<Suppression>());
+      run_ptx(text, {2, 1, 1}, {threads + (run % 3 == 0 ? 8 : 0), 1, 1},
+              run % 2 == 0 ? lenient : std::vector<Suppression>(), cluster);
     } catch (const Refusal&) {
       ++refused;
     }
   }
   EXPECT_GT(refused, runs / 10);
   EXPECT_LT(refused, runs - runs / 10);
+}
+
+TEST(Fuzz, DamagedPtxIsRefusedOrRun) {
+  const std::vector<std::string> texts = seeds(WARPMARK_FUZZ_SEEDS);
+  ASSERT_GT(texts.size(), 20U);
+  fuzz(texts, setting("WARPMARK_FUZZ_RUNS", 1500), 32, {});
+}
+
+TEST(Fuzz, DamagedHopperPtxIsRefusedOrRun) {
+  const std::vector<std::string> texts = seeds(WARPMARK_HOPPER_FUZZ_SEEDS);
+  ASSERT_GT(texts.size(), 15U);
+  fuzz(texts, setting("WARPMARK_FUZZ_RUNS", 1500) / 3, 128, Extent{2, 1, 1});
 }
 
 }  // namespace

@@ -118,7 +118,9 @@ TEST(Instructions, WhatIsNotEmulatedIsRefusedByNameEvenIfItWouldNotRun) {
   for (const auto& [code, name] : std::initializer_list<std::pair<std::string, std::string>>{
            {"ret; vabsdiff.u32.u32.u32 r, r, r;", "vabsdiff"},
            {"add.fancy.u32 r, 1, 2;", ".fancy"},
-           {"mov.u32 r, %clusterid.x;", "%clusterid.x"},
+           {"mov.u32 r, %pm0;", "%pm0"},
+           {"mov.u32 r, %clusterid.x;", "it needs sm_90"},
+           {"wgmma.fence.sync.aligned;", "only sm_90 has it"},
            {"tex.1d.v4.f32.s32 {r, r, r, r}, [d, {r}];", "tex.1d"},
            {"griddepcontrol.wait;", "it needs sm_90"},
            {"call missing, ();", "missing"},
