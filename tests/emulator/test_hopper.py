@@ -13,7 +13,7 @@ BUGS = {
     "early_read": ("async-hazard", r"reads byte \d+ .* which the bulk copy at hopper_bugs.cu:\d+ writes"),
     "one_thread_waits": ("async-hazard", "neither waits for it nor synchronises with a thread that did"),
     "too_many_bytes": ("deadlock", "spins at hopper_bugs.cu"),
-    "odd_box": ("misaligned", "at byte 4 of allocation .* not a multiple of 16"),
+    "odd_box": ("misaligned", "rows start at element 1, which is not at a multiple of 16 bytes"),
     "missing_proxy_fence": ("async-hazard", "shared array storage .* with no fence.proxy.async between them"),
     "early_reuse": ("async-hazard", r"writes byte \d+ .* which the bulk copy at \S+ reads"),
     "early_exit": ("async-hazard", "exits without waiting for this bulk copy"),

@@ -100,6 +100,10 @@ class Copy {
            fmt::format("{} coordinates in a tensor of {} dimensions", corner.size(), map.rank));
     if (route_ == kToGlobal && std::ranges::min(corner) < 0)
       stop(Finding::Kind::out_of_bounds, "a negative coordinate, which only a load may have");
+    if (std::int64_t{corner[0]} * map.element_bytes % kChunkBytes != 0)
+      stop(Finding::Kind::misaligned,
+           fmt::format("a box whose rows start at element {}, which is not at a multiple of 16 bytes",
+                       corner[0]));
     require_room(map.box_bytes());
     box_ = map.box_at(corner, route_ == kToGlobal ? Use::write : Use::read);
   }

@@ -198,6 +198,12 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* fu
     attributes->binaryVersion = static_cast<int>(device.settings.arch);
     attributes->maxDynamicSharedSizeBytes = static_cast<int>(kernel.dynamic_shared_limit);
     attributes->preferredShmemCarveout = -1;
+    const Extent cluster = kernel.program->kernel->required_cluster.value_or(Extent{});
+    attributes->clusterDimMustBeSet = kernel.program->kernel->requires_clusters ? 1 : 0;
+    attributes->requiredClusterWidth = static_cast<int>(cluster[0]);
+    attributes->requiredClusterHeight = static_cast<int>(cluster[1]);
+    attributes->requiredClusterDepth = static_cast<int>(cluster[2]);
+    attributes->nonPortableClusterSizeAllowed = kernel.allows_large_clusters ? 1 : 0;
   });
 }
 

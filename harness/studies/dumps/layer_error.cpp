@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <utility>
 
 #include "harness/studies/dumps/layer_axes.hpp"
 #include "harness/studies/dumps/units.hpp"
@@ -203,7 +204,8 @@ class Examiner {
 
   void examine_outputs(const Miss& y) {
     if (!roles_.has("lengths") && shape_.cell != oracle::Cell::rnn_relu && looks_padded(y))
-      return say(fmt::format("some rows of {} end in zeros; if the batch was packed, dump its lengths", y.name));
+      return say(
+          fmt::format("some rows of {} end in zeros; if the batch was packed, dump its lengths", y.name));
     for (const bool from_first_state : {false, true}) {
       if (findings_.name_the_cause || (from_first_state && !roles_.has("h0"))) break;
       findings_.name_the_cause = restarts_every_step(y, from_first_state);

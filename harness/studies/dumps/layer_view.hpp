@@ -8,7 +8,7 @@
 
 namespace warpmark::dumps {
 
-constexpr std::array kParameters{"weight_ih", "weight_hh", "bias_ih", "bias_hh", "weight_hr"};
+inline constexpr std::array kParameters{"weight_ih", "weight_hh", "bias_ih", "bias_hh", "weight_hr"};
 
 /// A dumped network, or a corner of it, read under one convention. Everything comes out in the oracle's
 /// layout.

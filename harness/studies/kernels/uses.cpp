@@ -62,7 +62,8 @@ std::vector<KernelUse> uses_from_build(const std::vector<KernelCounts>& counts,
   std::map<std::string, Assembled> assembled;
   try {
     for (const resources::Kernel& kernel : resources::inventory(records)) {
-      if (kernel.code.arch != Arch{counts.front().arch}.name()) continue;
+      const std::string arch = Arch{counts.front().arch}.name();
+      if (kernel.code.arch != arch && kernel.code.arch != arch + 'a') continue;
       (assembled[kernel.name] = kernel.code).shared_bytes -= kernel.declared_dynamic_bytes;
     }
   } catch (const UnavailableError&) {  // it was built as PTX alone
