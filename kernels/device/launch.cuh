@@ -12,6 +12,7 @@ struct Grid {
   dim3 blocks;
   dim3 threads;
   std::size_t dynamic_shared_bytes = 0;
+  bool is_cooperative = false;  // all its blocks run at once, or the launch fails
 };
 
 /// A one-dimensional grid. A count that dim3 cannot hold stays too large, and fails the launch.
@@ -25,8 +26,12 @@ template <class... Parameters>
 void launch(const char* name, void (*kernel)(Parameters...), const Grid& grid, const Queue& queue,
             std::type_identity_t<Parameters>... arguments) {
   void* addresses[] = {&arguments..., nullptr};
-  cudaError_t status = cudaLaunchKernel(reinterpret_cast<const void*>(kernel), grid.blocks, grid.threads,
-                                        addresses, grid.dynamic_shared_bytes, queue.stream);
+  const auto* function = reinterpret_cast<const void*>(kernel);
+  cudaError_t status = grid.is_cooperative
+                           ? cudaLaunchCooperativeKernel(function, grid.blocks, grid.threads, addresses,
+                                                         grid.dynamic_shared_bytes, queue.stream)
+                           : cudaLaunchKernel(function, grid.blocks, grid.threads, addresses,
+                                              grid.dynamic_shared_bytes, queue.stream);
   if (status == cudaSuccess && queue.synchronous) status = cudaStreamSynchronize(queue.stream);
   if (status != cudaSuccess) throw CudaError(status, name, true);
 }

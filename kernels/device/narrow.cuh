@@ -8,6 +8,11 @@
 
 namespace warpmark::kernels {
 
+/// A vector of values in any format.
+struct alignas(16) Words {
+  std::uint32_t word[4];
+};
+
 /// To nearest, ties to even. BF16 has an instruction only from sm_80 on, and these must run on any GPU.
 __device__ __forceinline__ std::uint16_t to_16_bits(float value, Format format) {
   const std::uint32_t bits = __float_as_uint(value);

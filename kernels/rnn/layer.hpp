@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
+#include <string>
 
 #include "kernels/device/format.hpp"
 #include "kernels/gemm/problem.hpp"
@@ -42,14 +44,16 @@ struct Layer {
   Format format;       // of the operands of products, which are the arrays of void
 
   const void* weights;             // [D, G H, state_stride]. Path::persistent takes floats, already rounded
-  const void* transposed_weights;  // [D, H, G H], for the backward pass of Path::tensor_steps
+  const void* transposed_weights;  // [D, H, G H], for a backward pass that needs_transposed_weights()
   int state_stride;
 
   const float* input_gates;  // [T, B, D, G H]: W_ih x + b_ih
-  void* states;    // [T + 1, B, D, state_stride] by step; the caller fills step 0 and the bias columns
-  float* saved;    // [T, B, D, saved_per_unit, H] by step, for the backward pass; null in inference
-  float* carry;    // [B, D, H], between launches
-  float* scratch;  // [B, D, G H], for Path::op_by_op
+  void* states;         // [T + 1, B, D, state_stride] by step; the caller fills step 0 and the bias columns
+  float* saved;         // [T, B, D, saved_per_unit, H] by step, for the backward pass; null in inference
+  float* carry;         // [B, D, H], between launches
+  float* scratch;       // [B, D, G H], for Path::op_by_op
+  unsigned* counters;   // [most_cooperating_blocks()], zero between launches
+  float* partial_sums;  // [most_cooperating_blocks(), kPartialSums], for Path::steps
   View<const float> initial_carry;
   View<float> last, last_carry;  // out
   View<void> outputs;            // out, over time
@@ -90,13 +94,24 @@ struct Layer {
   }
 };
 
+/// Blocks of one launch that hand results to each other, and how many sums one of them may hand on.
+constexpr int most_cooperating_blocks(const Queue& queue) { return 2 * queue.sm_count; }
+inline constexpr int kPartialSums = 1024;
+
+enum class Pass { forward, backward };
+
 /// Both directions share every launch.
 enum class Path {
-  op_by_op,      // a GEMM and a gates kernel for each time step
-  persistent,    // one kernel, if the weights fit an SM's registers
-  steps,         // one kernel for each time step, in FP32
-  tensor_steps,  // the same on the tensor cores
+  op_by_op,        // a GEMM and a gates kernel for each time step
+  persistent,      // one kernel, if the weights fit an SM's registers
+  resident,        // one kernel, if they fit the registers of all SMs
+  resident_dense,  // the same, with a copy of the weights on as few SMs as hold it
+  steps,           // one kernel for each time step, in FP32
+  tensor_steps,    // the same on the tensor cores
 };
+
+constexpr bool is_resident(Path path) { return path == Path::resident || path == Path::resident_dense; }
+constexpr bool needs_transposed_weights(Path path) { return is_resident(path) || path == Path::tensor_steps; }
 
 /// What a caller needs to know of a cell.
 struct CellKernels {
@@ -104,6 +119,9 @@ struct CellKernels {
   int saved_per_unit;
   bool splits_gradients;
   int (*largest_persistent_hidden)(const Queue&);
+  /// Why a resident path cannot run here, or nothing. Only the layer's sizes count. Do not call it under
+  /// capture.
+  std::optional<std::string> (*refuses_residency)(Layer, Pass, Path, const Queue&);
   void (*forward)(const Layer&, Path, const Queue&);
   void (*backward)(const Layer&, Path, const Queue&);
 };

@@ -212,8 +212,6 @@ __global__ void __launch_bounds__(2 * H, 1) persistent_backward(Layer layer) {
   }
 }
 
-enum class Pass { forward, backward };
-
 /// The widest layer that a GPU with this much shared memory for a block can keep resident.
 template <class Cell>
 int largest_persistent(const Queue& queue) {

@@ -3,6 +3,7 @@
 
 #include "kernels/rnn/gates.cuh"
 #include "kernels/rnn/persistent.cuh"
+#include "kernels/rnn/resident.cuh"
 #include "kernels/rnn/stepwise.cuh"
 #include "kernels/rnn/tensor_steps.cuh"
 
@@ -18,6 +19,9 @@ void recur(const Layer& layer, Path path, const Queue& queue) {
       return (kForward ? op_by_op_forward<Cell> : op_by_op_backward<Cell>)(layer, queue);
     case Path::persistent:
       return persistent<Cell>(P, layer, queue);
+    case Path::resident:
+    case Path::resident_dense:
+      return resident<Cell>(P, layer, plan_residency(layer, Cell::kGates, P, path, queue).value(), queue);
     case Path::steps:
       return (kForward ? stepwise_forward<Cell> : stepwise_backward<Cell>)(layer, queue);
     case Path::tensor_steps:
@@ -31,6 +35,7 @@ CellKernels kernels_for() {
           Cell::kSaved,
           Cell::kSplitsGradients,
           largest_persistent<Cell>,
+          refuses_residency<Cell>,
           recur<Cell, Pass::forward>,
           recur<Cell, Pass::backward>};
 }

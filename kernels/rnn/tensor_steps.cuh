@@ -1,4 +1,5 @@
-// The fused path for wide layers in TF32, FP16 and BF16: one kernel a time step, on the tensor cores.
+// The fused path for layers that cannot be resident, in TF32, FP16 and BF16: one kernel a time step, on the
+// tensor cores.
 //
 // A step's product has few rows and long sums, so a block takes only 16 rows of 16 units, and its eight warps
 // share the terms. No value is then used twice in a block, and fragments come straight from global memory, 16
@@ -25,10 +26,6 @@ struct TensorStep {
 struct TermRows {
   const void* data;
   std::ptrdiff_t stride;
-};
-
-struct alignas(16) Words {
-  std::uint32_t word[4];
 };
 
 /// This warp's share of the terms: 16 rows of `a` times 8 rows of `b` for each of the N sums.

@@ -80,29 +80,59 @@ class Unit {
   __device__ __forceinline__ void pad_forward(int step) const { write_state(step, step, 0); }
   __device__ __forceinline__ void pad_backward(int step) const { write_gradients(step, step, {}, {}); }
 
-  // For kernels that do a single step, and so keep the carry in global memory.
+  // For kernels that keep the carry in global memory. They can read a step's inputs well before its product
+  // is done.
 
-  __device__ __forceinline__ void forward_once(int step, const Gates& recurrent) const {
+  struct ForwardInputs {
+    Gates gates;
+    float carry;
+  };
+  struct BackwardInputs {
+    Saved saved;
+    float dh, d_carry;
+  };
+  template <Pass P>
+  using Inputs = std::conditional_t<P == Pass::forward, ForwardInputs, BackwardInputs>;
+
+  __device__ __forceinline__ void read_inputs(int step, ForwardInputs& in) const {
+    if (step >= length) return;
+    read_input(step, in.gates);
+    in.carry = step == 0 ? value_in(layer_.initial_carry) : layer_.carry[at()];
+  }
+
+  __device__ __forceinline__ void read_inputs(int step, BackwardInputs& in) const {
+    if (step >= length) return;
+    read(layer_.saved, step, in.saved);
+    in.dh = d_output(step);
+    if (step == length - 1) in.dh += value_in(layer_.d_last);
+    in.d_carry = step == length - 1 ? value_in(layer_.d_last_carry) : layer_.d_carry[at()];
+  }
+
+  __device__ __forceinline__ void apply(int step, ForwardInputs& in, const Gates& recurrent) const {
     if (step >= length) return pad_forward(step);
-    Gates input;
-    read_input(step, input);
-    float carry = step == 0 ? value_in(layer_.initial_carry) : layer_.carry[at()];
-    const float h = forward(step, input, recurrent, carry);
-    layer_.carry[at()] = carry;
-    if (step == length - 1) write_last(h, carry);
+    const float h = forward(step, in.gates, recurrent, in.carry);
+    layer_.carry[at()] = in.carry;
+    if (step == length - 1) write_last(h, in.carry);
   }
 
   /// `dh_later` is what comes back through the next step's product, if there is one.
-  __device__ __forceinline__ void backward_once(int step, float dh_later) const {
+  __device__ __forceinline__ void apply(int step, BackwardInputs& in, const float (&dh_later)[1]) const {
     if (step >= length) return pad_backward(step);
-    Saved saved;
     Gates d_recurrent;
-    read(layer_.saved, step, saved);
-    const bool is_last = step == length - 1;
-    float d_carry = is_last ? value_in(layer_.d_last_carry) : layer_.d_carry[at()];
-    backward(step, saved, (is_last ? value_in(layer_.d_last) : dh_later) + d_output(step), d_carry,
-             d_recurrent);
-    layer_.d_carry[at()] = d_carry;
+    backward(step, in.saved, step == length - 1 ? in.dh : in.dh + dh_later[0], in.d_carry, d_recurrent);
+    layer_.d_carry[at()] = in.d_carry;
+  }
+
+  __device__ __forceinline__ void forward_once(int step, const Gates& recurrent) const {
+    ForwardInputs in;
+    read_inputs(step, in);
+    apply(step, in, recurrent);
+  }
+
+  __device__ __forceinline__ void backward_once(int step, float dh_later) const {
+    BackwardInputs in;
+    read_inputs(step, in);
+    apply(step, in, {dh_later});
   }
 
   const int length;

@@ -1,1 +1,1 @@
-warpmark_kernels(train SOURCES adam.cu gather.cu loss.cu)
+warpmark_kernels(train SOURCES adam.cu folded.cu gather.cu loss.cu USES gemm)

@@ -36,12 +36,6 @@ Strided at(const float* data, int ld, bool transposed, Index row, Index column) 
   return transposed ? Strided{data + column * ld + row, 1, ld} : Strided{data + row * ld + column, ld, 1};
 }
 
-template <class Visit>
-void in_blocks(Range all, Index most, Visit visit) {
-  for (Index first = all.first; first < all.end(); first += most)
-    visit(Range{first, std::min(most, all.end() - first)});
-}
-
 /// Eight terms of every panel at a time, so that a row of B is read once and from end to end.
 void pack_panels(Strided from, Index terms, Index columns, float* panels) {
   in_blocks({0, terms}, from.term_stride == 1 ? 8 : terms, [&](Range rows) {
@@ -67,15 +61,18 @@ struct Gemm::Impl {
   /// Adds the product of the packed blocks to `c`, or replaces it.
   static void multiply_packed(Workspace& space, Index terms, Rows c, Index columns, bool accumulate) {
     const Strided a{space.a.rows().data, space.a.rows().stride, 1};
-    in_blocks({0, columns}, kPanel, [&](Range panel) {
-      const float* b = space.b.rows().data + panel.first * terms;
-      const Rows out{c.data + panel.first, c.stride, c.count};
-      if (panel.count == kPanel) return multiply_panel(a, b, terms, out, accumulate);
-      const Rows edge = space.edge.rows().slice({0, c.count});
-      if (accumulate) pack({out.data, out.stride, 1}, panel.count, 1, edge);
-      multiply_panel(a, b, terms, edge, accumulate);
-      pack({edge.data, edge.stride, 1}, panel.count, 1, out);
+    const auto panels = [&](Range which) {
+      return Panels{space.b.rows().data + which.first * kPanel * terms, terms, which.count, terms * kPanel};
+    };
+    const Index whole = columns / kPanel, rest = columns % kPanel;
+    in_blocks({0, whole}, kPanelsAtOnce, [&](Range some) {
+      multiply_side_by_side(a, panels(some), {c.data + some.first * kPanel, c.stride, c.count}, accumulate);
     });
+    if (rest == 0) return;
+    const Rows out{c.data + whole * kPanel, c.stride, c.count}, edge = space.edge.rows().slice({0, c.count});
+    if (accumulate) pack({out.data, out.stride, 1}, rest, 1, edge);
+    multiply_side_by_side(a, panels({whole, 1}), edge, accumulate);
+    pack({edge.data, edge.stride, 1}, rest, 1, out);
   }
 
   void multiply(const float* a, const float* b, Rows c, Range all_rows, Range all_columns,

@@ -51,19 +51,22 @@ void Linear::backward(Rows dy, Rows dx) const {
 
 void Linear::compute_gradient(Rows x, Rows dy, std::span<const Range> samples, Range panels) {
   // The terms of this product are the samples: x is read down its columns, and dy is packed as it goes.
-  constexpr Index kSamples = kTermBlock / 2;
-  alignas(64) float packed[kSamples * kPanel];
+  constexpr Index kSamples = kLanes == 16 ? 96 : 144;  // so that they stay in L1
+  alignas(64) float packed[kPanelsAtOnce][kSamples * kPanel];
   for (const Range& run : samples) {
     const Index blocks = (run.count + kSamples - 1) / kSamples;
     for (Index i = 0; i < blocks; ++i) {
       const Range block = run.share(i, blocks);
-      for (Index panel = panels.first; panel < panels.end(); ++panel) {
-        for (Index j = 0; j < block.count; ++j)
-          std::copy_n(dy[block.first + j] + panel * kPanel, kPanel, packed + j * kPanel);
-        multiply_panel({x[block.first], 1, x.stride}, packed, block.count,
-                       {gradients_.data() + panel * panel_size(), kPanel, terms()},
-                       block.first > samples.front().first);
-      }
+      in_blocks(panels, kPanelsAtOnce, [&](Range some) {
+        for (Index j = 0; j < block.count; ++j) {
+          for (Index panel = 0; panel < some.count; ++panel)
+            std::copy_n(dy[block.first + j] + (some.first + panel) * kPanel, kPanel, packed[panel] + j * kPanel);
+        }
+        multiply_side_by_side({x[block.first], 1, x.stride},
+                              {packed[0], block.count, some.count, kSamples * kPanel, panel_size()},
+                              {gradients_.data() + some.first * panel_size(), kPanel, terms()},
+                              block.first > samples.front().first);
+      });
     }
   }
 }

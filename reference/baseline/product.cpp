@@ -6,54 +6,65 @@
 namespace warpmark::baseline {
 namespace {
 
-/// Two registers of sums for each row, two for the panel and one for the broadcast: 15 of 16, or 19 of 32.
-constexpr Index kStrip = kLanes == 16 ? 8 : 6;
+/// The rows that are multiplied at once. Each has two registers of sums for a panel, and the panels take two
+/// more each and the broadcast one: 15 of AVX2's 16, and 29 or 19 of AVX-512's 32.
+constexpr Index tallest_strip(Index panels) {
+  if (panels == 2) return kLanes == 16 ? 6 : 2;
+  return kLanes == 16 ? 8 : 6;
+}
 
-template <std::size_t... Row>
-[[gnu::flatten]] void multiply_strip(Strided a, const float* panel, Index terms, Rows out, bool accumulate) {
+/// There is a Sum for each vector of each row.
+template <Index Vectors, Index... Sum>
+[[gnu::flatten]] void multiply_strip(Strided a, const Panels& b, Rows out, bool accumulate) {
+  const auto place = [&](Index sum) {
+    return out[sum / Vectors] + sum % Vectors / 2 * b.out_stride + sum % 2 * kLanes;
+  };
   // `out` is fetched now and added last, so the multiply-adds never wait for it.
-  ((__builtin_prefetch(out[Row], 1), __builtin_prefetch(out[Row] + kPanel - 1, 1)), ...);
-  Vector left[] = {(static_cast<void>(Row), Vector(Vector::Zero()))...};
-  Vector right[] = {(static_cast<void>(Row), Vector(Vector::Zero()))...};
-  const float* column = a.data;
+  (__builtin_prefetch(place(Sum) + Sum % 2 * (kLanes - 1), 1), ...);
+  Vector sums[] = {(static_cast<void>(Sum), Vector(Vector::Zero()))...};
+  const float *column = a.data, *panel = b.data;
 #pragma GCC unroll 4
-  for (Index term = 0; term < terms; ++term, panel += kPanel, column += a.term_stride) {
-    __builtin_prefetch(panel + 16 * kPanel);
-    const Vector b_left = vector_at(panel);
-    const Vector b_right = vector_at(panel + kLanes);
-    ((left[Row] += column[Index{Row} * a.row_stride] * b_left,
-      right[Row] += column[Index{Row} * a.row_stride] * b_right),
-     ...);
+  for (Index term = 0; term < b.terms; ++term, panel += kPanel, column += a.term_stride) {
+    if constexpr (Vectors == 2) __builtin_prefetch(panel + 16 * kPanel);
+    const float* last = panel + (Vectors / 2 - 1) * b.stride;
+    const Vector terms[] = {vector_at(panel), vector_at(panel + kLanes), vector_at(last), vector_at(last + kLanes)};
+    ((sums[Sum] += column[Sum / Vectors * a.row_stride] * terms[Sum % Vectors]), ...);
   }
-  if (accumulate) ((left[Row] += vector_at(out[Row]), right[Row] += vector_at(out[Row] + kLanes)), ...);
-  ((vector_at(out[Row]) = left[Row], vector_at(out[Row] + kLanes) = right[Row]), ...);
+  if (accumulate) ((sums[Sum] += vector_at(place(Sum))), ...);
+  ((vector_at(place(Sum)) = sums[Sum]), ...);
 }
 
-template <std::size_t... Row>
-constexpr auto strip_of(std::index_sequence<Row...> /*rows*/) {
-  return &multiply_strip<Row...>;
+template <Index Vectors, Index... Sum>
+constexpr auto strip_of(std::integer_sequence<Index, Sum...> /*sums*/) {
+  return &multiply_strip<Vectors, Sum...>;
 }
 
-template <std::size_t... Height>
-constexpr auto strips_up_to(std::index_sequence<Height...> /*heights*/) {
-  return std::array{strip_of(std::make_index_sequence<Height + 1>())...};
+template <Index Vectors, Index... Height>
+constexpr auto strips_up_to(std::integer_sequence<Index, Height...> /*heights*/) {
+  return std::array{strip_of<Vectors>(std::make_integer_sequence<Index, (Height + 1) * Vectors>())...};
 }
 
-}  // namespace
-
-void multiply_panel(Strided a, const float* panel, Index terms, Rows out, bool accumulate) {
-  static constexpr auto kStrips = strips_up_to(std::make_index_sequence<kStrip>());
+template <Index Count>
+void multiply_in_strips(Strided a, const Panels& b, Rows out, bool accumulate) {
+  constexpr Index kTallest = tallest_strip(Count);
+  static constexpr auto kStrips = strips_up_to<2 * Count>(std::make_integer_sequence<Index, kTallest>());
   // 16 rows go as 6, 5, 5 and 14 as 5, 5, 4: under four rows there are too few sums to hide the FMA's
   // latency.
-  const Index strips = (out.count + kStrip - 1) / kStrip;
+  const Index strips = (out.count + kTallest - 1) / kTallest;
   const Index height = out.count / strips;
   const Index taller = out.count % strips;
   for (Index strip = 0, first = 0; strip < strips; ++strip) {
     const Index rows = height + (strip < taller ? 1 : 0);
-    kStrips[rows - 1]({a.data + first * a.row_stride, a.row_stride, a.term_stride}, panel, terms,
-                      out.slice({first, rows}), accumulate);
+    kStrips[rows - 1]({a.data + first * a.row_stride, a.row_stride, a.term_stride}, b, out.slice({first, rows}),
+                      accumulate);
     first += rows;
   }
+}
+
+}  // namespace
+
+void multiply_side_by_side(Strided a, const Panels& b, Rows out, bool accumulate) {
+  (b.count == 1 ? multiply_in_strips<1> : multiply_in_strips<kPanelsAtOnce>)(a, b, out, accumulate);
 }
 
 void multiply_panels(Rows a, const float* b, Index terms, Index panels, Rows out) {
@@ -64,10 +75,11 @@ void multiply_panels(Rows a, const float* b, Index terms, Index panels, Rows out
     const Range rows = Range{0, a.count}.share(i, row_blocks);
     for (Index j = 0; j < term_blocks; ++j) {
       const Range block = Range{0, terms}.share(j, term_blocks);
-      for (Index panel = 0; panel < panels; ++panel) {
-        multiply_panel({a[rows.first] + block.first, a.stride, 1}, b + (panel * terms + block.first) * kPanel,
-                       block.count, {out[rows.first] + panel * kPanel, out.stride, rows.count}, j > 0);
-      }
+      in_blocks({0, panels}, kPanelsAtOnce, [&](Range some) {
+        multiply_side_by_side({a[rows.first] + block.first, a.stride, 1},
+                              {b + (some.first * terms + block.first) * kPanel, block.count, some.count, terms * kPanel},
+                              {out[rows.first] + some.first * kPanel, out.stride, rows.count}, j > 0);
+      });
     }
   }
 }

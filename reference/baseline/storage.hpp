@@ -32,6 +32,12 @@ struct Range {
   }
 };
 
+template <class Visit>
+void in_blocks(Range all, Index most, Visit visit) {
+  for (Index first = all.first; first < all.end(); first += most)
+    visit(Range{first, std::min(most, all.end() - first)});
+}
+
 /// Rows of a matrix that someone else owns.
 struct Rows {
   float* data = nullptr;

@@ -90,8 +90,8 @@ def _precisions(options: argparse.Namespace, reference: Reference) -> list[str]:
 def _placements(options: argparse.Namespace, reference: Reference) -> list[Placement]:
     modes_of = MODES[options.framework]
     if options.dtype == "float64" and options.framework != "pytorch":
-        raise InputError("MindSpore's recurrent layers have no float64", "leave out --dtype")
-    modes = _chosen(options.mode, modes_of["gpu"], "mode")
+        raise InputError("only the PyTorch peer has float64", "leave out --dtype")
+    modes = _chosen(options.mode, max(modes_of.values(), key=len), "mode")
     threads = options.threads or int(reference.file["context"].get("threads", len(os.sched_getaffinity(0))))
     return [
         Placement(options.framework, device, mode, options.dtype, threads, options.device, precision)

@@ -13,6 +13,7 @@ from .workload import Indices
 MODES = {
     "pytorch": {"cpu": ["eager"], "gpu": ["eager", "graph"]},
     "mindspore": {"cpu": ["sync", "eager", "graph"], "gpu": ["sync", "eager", "graph"]},
+    "jax": {"cpu": ["graph"]},
 }
 PRECISIONS = ["fp32", "tf32", "fp16", "bf16"]
 
@@ -35,6 +36,8 @@ class Placement:
         """Why this row cannot be made on any machine, if that is so."""
         if (self.device, self.precision) == ("cpu", "tf32"):
             return "a CPU has no TF32"
+        if self.framework == "jax" and self.precision != "fp32":
+            return "the JAX peer has only FP32"
         if self.framework == "mindspore" and self.precision in ("tf32", "bf16"):
             return "MindSpore's recurrent layers have only FP32 and FP16"
         if (self.backend, self.precision) == ("mindspore-cpu", "fp16"):

@@ -4,7 +4,7 @@ endif()
 
 # The `cuda` and `emulated` backends are these same objects, linked to different runtimes.
 add_library(cuda_backend OBJECT
-  backend.cpp basic_operations.cpp gemm_operation.cpp layer_operation.cpp network.cpp stack.cpp)
+  backend.cpp basic_operations.cpp gemm_operation.cpp layer_operation.cpp network.cpp paths.cpp stack.cpp)
 warpmark_export_folder(cuda_backend PRIVATE)
 target_link_libraries(cuda_backend PUBLIC gpu_trainer basic_cuda gemm_cuda rnn_cuda)
 

@@ -52,6 +52,8 @@ class CudaBackend final : public Backend {
   }
 
   std::vector<std::string> variants(const Problem& problem) const override {
+    if (const std::optional<StackProblem> stack = as_stack(problem))
+      return refuses_operation(problem, Mode::fused) ? std::vector<std::string>{} : other_paths(gpu_, *stack);
     const auto* gemm = std::get_if<GemmProblem>(&problem);
     return gemm != nullptr ? gemm_variants(gpu_, *gemm) : std::vector<std::string>{};
   }

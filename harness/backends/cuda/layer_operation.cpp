@@ -15,7 +15,7 @@ class LayerOperation final : public MirroredOperation {
       : MirroredOperation(gpu, request),
         p_(problem),
         samples_(p_.steps * p_.batch),
-        stack_(gpu, problem, request.mode),
+        stack_(gpu, problem, request.mode, request.variant),
         weights_(stack_.size(), gpu.stream()),
         gradients_(p_.training ? weights_.size() : 0, gpu.stream()),
         x_(stack_.operand(samples_, p_.inputs)),

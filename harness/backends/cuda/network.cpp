@@ -6,8 +6,8 @@
 namespace warpmark::cuda {
 namespace {
 
-/// With the trainer's gather and Adam, a fused step of a small model is seven launches: gather, input
-/// projection, the forward recurrence, head and loss, the backward recurrence, weight gradients, Adam.
+/// A fused step of a small model is five launches: gather and input projection, the forward recurrence, head
+/// and loss, the backward recurrence, weight gradients and Adam.
 class KernelNetwork final : public Network {
  public:
   KernelNetwork(const Gpu& gpu, const TrainingProblem& problem, Mode mode)
@@ -15,7 +15,7 @@ class KernelNetwork final : public Network {
         samples_(problem.window * problem.batch),
         fused_(mode == Mode::fused),
         queue_(gpu.queue(mode)),
-        stack_(gpu, stack_of(problem), mode),
+        stack_(gpu, stack_of(problem), mode, problem.variant),
         head_(gpu, problem, stack_.size()),
         narrow_inputs_(stack_.operand(is_half(problem.precision) ? samples_ : 0, model_.series)) {
     kernels::Layer& top = stack_.levels().back().layer;
@@ -56,6 +56,14 @@ class KernelNetwork final : public Network {
     const void* inputs = forward(buffers);
     stack_.backward(inputs, buffers.gradients, nullptr,
                     std::array{head_.train(buffers, loss, fused_, queue_)});
+  }
+
+  void enqueue_step(const Buffers& buffers, const Step& step, const kernels::Queue& queue) override {
+    if (!stack_.can_fold()) return Network::enqueue_step(buffers, step, queue);
+    stack_.take_weights(buffers.weights);
+    stack_.forward(buffers.inputs, &step.gather);
+    stack_.backward(buffers.inputs, buffers.gradients, nullptr,
+                    std::array{head_.train(buffers, step.loss, fused_, queue_)}, &step.adam);
   }
 
   Facts facts() const override { return stack_.facts(); }

@@ -10,17 +10,6 @@ namespace {
 
 using kernels::Path;
 
-kernels::CellKernels kernels_of(Cell cell) {
-  constexpr std::array all{kernels::gru_kernels, kernels::lstm_kernels, kernels::rnn_tanh_kernels,
-                           kernels::rnn_relu_kernels};
-  return all.at(static_cast<std::size_t>(cell))();
-}
-
-Path choose_path(Mode mode, Format format, bool fits_registers) {
-  if (mode != Mode::fused) return Path::op_by_op;
-  return fits_registers ? Path::persistent : format == Format::fp32 ? Path::steps : Path::tensor_steps;
-}
-
 /// Calls visit(linear layer, weight, bias) for the parameters in PyTorch's order.
 template <class T, class Visit>
 void for_each_linear(std::span<const Stack::Level> levels, int directions, std::span<T> parameters,
@@ -50,18 +39,23 @@ std::optional<std::string> Stack::refuses(const StackProblem& p) {
   return std::nullopt;
 }
 
-Stack::Stack(const Gpu& gpu, const StackProblem& problem, Mode mode)
+Stack::Stack(const Gpu& gpu, const StackProblem& problem, Mode mode, const std::string& variant)
     : p_(problem),
       format_(format_of(p_.precision)),
       hidden_(padded(p_.hidden, format_)),
       cell_(kernels_of(p_.cell)),
       queue_(gpu.queue(mode)),
-      path_(choose_path(mode, format_, hidden_ <= cell_.largest_persistent_hidden(queue_))),
+      paths_(choose_paths(gpu, p_, mode, variant)),
       lengths_(p_.ragged ? p_.lengths() : std::vector<int>(), queue_.stream),
       input_gates_(per_unit(samples(), cell_.gates)),
       carry_(per_unit(p_.batch, 1)),
       scratch_(per_unit(p_.batch, cell_.gates)),
       d_outputs_(per_unit(samples(), p_.training && p_.layers > 1 ? 1 : 0)),
+      partial_sums_(paths_.forward == Path::steps || paths_.backward == Path::steps
+                        ? std::size_t{1} * most_cooperating_blocks(queue_) * kernels::kPartialSums
+                        : 0,
+                    queue_.stream),
+      counters_(std::vector<unsigned>(most_cooperating_blocks(queue_)), queue_.stream),
       d_input_gates_(gate_gradients(true)),
       d_state_gates_(gate_gradients(cell_.splits_gradients || p_.bidirectional)),
       narrow_weights_(0, queue_.stream) {
@@ -89,9 +83,9 @@ Stack::Level Stack::make_level(int layer, std::size_t offset) const {
   const PackedLinear recurrent{input.groups, p_.hidden, p_.hidden, input.end(), format_};
   const bool is_inner = layer + 1 < p_.layers;
   std::size_t other_bytes = 0;
-  if (path_ == Path::persistent && format_ != Format::fp32)
+  if (paths_.forward == Path::persistent && format_ != Format::fp32)
     other_bytes = sizeof(float) * (recurrent.end() - input.end());
-  if (path_ == Path::tensor_steps && p_.training)
+  if (needs_transposed_weights(paths_.backward) && p_.training)
     other_bytes = static_cast<std::size_t>(recurrent.rows()) * hidden_ * bytes_of(format_);
 
   // With one direction, the states from step 1 on are the outputs already.
@@ -118,6 +112,8 @@ Stack::Level Stack::make_level(int layer, std::size_t offset) const {
                  .saved = level.saved.data(),
                  .carry = carry_.data(),
                  .scratch = scratch_.data(),
+                 .counters = counters_.data(),
+                 .partial_sums = partial_sums_.data(),
                  .outputs = {level.outputs.data(), with_bias(width, format_), p_.hidden},
                  .output_format = format_,
                  .d_outputs = {is_inner ? d_outputs_.data() : nullptr, padded(width), p_.hidden},
@@ -154,7 +150,7 @@ void Stack::take_weights(const float* weights, std::vector<kernels::RowCopy> oth
         others.push_back(whole(linear, narrow_weights_.data() + 2 * linear.offset, format_));
     }
     if (level.other_weights.size() == 0) continue;
-    if (path_ == Path::persistent) {
+    if (paths_.forward == Path::persistent) {
       others.push_back(whole(level.recurrent, level.other_weights.data(), Format::fp32));
       level.layer.weights = level.other_weights.data();
       continue;
@@ -177,28 +173,48 @@ const void* Stack::input_of(std::size_t layer, const void* x) const {
                           : advanced(below.states, below.line(1) * below.state_stride, format_);
 }
 
-void Stack::forward(const void* x) {
+bool Stack::can_fold() const {
+  const auto is_small = [this](const kernels::Gemm<void>& product) {
+    return choose_tile(product.as<float>(), queue_.sm_count) == kernels::SgemmTile::small;
+  };
+  return is_grouped() && is_small(first().forward(nullptr, nullptr, samples(), nullptr)) &&
+         std::ranges::all_of(levels_, [&](Level const& level) {
+           PackedLinear widest =
+               level.input.stride() > level.recurrent.stride() ? level.input : level.recurrent;
+           widest.offset = 0;
+           return is_small(widest.gradient(nullptr, nullptr, samples(), nullptr));
+         });
+}
+
+void Stack::forward(const void* x, const kernels::Gather* gather) {
   for (std::size_t i = 0; i < levels_.size(); ++i) {
-    kernels::multiply(
-        format_, levels_[i].input.forward(weights_, input_of(i, x), samples(), input_gates_.data()), queue_);
-    cell_.forward(levels_[i].layer, path_, queue_);
+    const kernels::Gemm<void> projection =
+        levels_[i].input.forward(weights_, input_of(i, x), samples(), input_gates_.data());
+    if (i == 0 && gather != nullptr) {
+      kernels::gather_and_project(*gather, projection.as<float>(), queue_);
+    } else {
+      kernels::multiply(format_, projection, queue_);
+    }
+    cell_.forward(levels_[i].layer, paths_.forward, queue_);
   }
 }
 
-void Stack::backward(const void* x, float* gradients, float* dx, std::span<const kernels::Sgemm> also) {
+void Stack::backward(const void* x, float* gradients, float* dx, std::span<const kernels::Sgemm> also,
+                     const kernels::Adam* adam) {
   for (std::size_t i = levels_.size(); i-- > 0;) {
     const Level& level = levels_[i];
-    cell_.backward(level.layer, path_, queue_);
-    weight_gradients(level, input_of(i, x), gradients, i == 0 ? also : also.first(0));
+    cell_.backward(level.layer, paths_.backward, queue_);
     if (float* below = i > 0 ? d_outputs_.data() : dx)
       kernels::multiply(format_, level.input.backward(weights_, d_input_gates_.data(), samples(), below),
                         queue_);
     if (p_.initial_state) initial_gradient(level);
+    // Last, since Adam changes the weights.
+    weight_gradients(level, input_of(i, x), gradients, i == 0 ? also : also.first(0), adam);
   }
 }
 
 void Stack::weight_gradients(const Level& level, const void* x, float* gradients,
-                             std::span<const kernels::Sgemm> also) const {
+                             std::span<const kernels::Sgemm> also, const kernels::Adam* adam) const {
   const kernels::Gemm<void> input = level.input.gradient(d_input_gates_.data(), x, samples(), gradients);
   const PackedLinear one = level.recurrent.part(0, p_.directions());
   kernels::Gemm<void> recurrent =
@@ -208,12 +224,13 @@ void Stack::weight_gradients(const Level& level, const void* x, float* gradients
   const kernels::Batch directions{p_.directions(), one.rows(), one.stride(),
                                   std::ptrdiff_t{one.rows()} * one.stride()};
 
-  if (path_ != Path::op_by_op && format_ == Format::fp32) {
+  if (is_grouped()) {
     std::vector products{input.as<float>()};
     for (int i = 0; i < directions.count; ++i)
       products.push_back(directions.member(recurrent.as<float>(), i));
     products.insert(products.end(), also.begin(), also.end());
-    return kernels::sgemm_group(products, queue_);
+    return adam != nullptr ? kernels::gradients_and_adam(products, *adam, queue_)
+                           : kernels::sgemm_group(products, queue_);
   }
   kernels::multiply(format_, input, queue_);
   kernels::multiply(format_, recurrent, queue_, directions);
@@ -230,10 +247,9 @@ void Stack::initial_gradient(const Level& level) const {
 }
 
 Facts Stack::facts() const {
-  const char* path = path_ == Path::op_by_op     ? "op-by-op"
-                     : path_ == Path::persistent ? "persistent"
-                                                 : "kernel-per-step";
-  return {{"math", std::string(name_of(p_.precision))}, {"recurrence", path}};
+  Facts all = paths_.facts();
+  all["math"] = name_of(p_.precision);
+  return all;
 }
 
 }  // namespace warpmark::cuda

@@ -1,8 +1,9 @@
 #pragma once
 
-#include "harness/backends/gpu/gpu.hpp"
+#include "harness/backends/cuda/paths.hpp"
 #include "harness/backends/gpu/linear.hpp"
 #include "kernels/basic/basic.hpp"
+#include "kernels/train/folded.hpp"
 
 namespace warpmark::cuda {
 
@@ -12,7 +13,7 @@ class Stack {
   /// Why the kernels' 32-bit indices cannot hold this shape, or nothing.
   static std::optional<std::string> refuses(const StackProblem& problem);
 
-  Stack(const Gpu& gpu, const StackProblem& problem, Mode mode);
+  Stack(const Gpu& gpu, const StackProblem& problem, Mode mode, const std::string& variant);
 
   /// Each of its linear layers has the forward direction's rows and then the reverse's.
   struct Level {
@@ -20,7 +21,7 @@ class Stack {
     kernels::Layer layer;  // the caller sets the views of states, and the top one's of outputs
     Buffer<std::byte> states, outputs;
     Buffer<float> saved, d_carry, d_initial;
-    Buffer<std::byte> other_weights;  // rounded for Path::persistent, or transposed for Path::tensor_steps
+    Buffer<std::byte> other_weights;  // rounded for Path::persistent, or transposed
 
     /// Of the initial h, [batch, directions, padded hidden]. That of c is `d_carry`.
     const Buffer<float>& d_state() const { return d_initial.size() > 0 ? d_initial : d_carry; }
@@ -41,12 +42,16 @@ class Stack {
   /// ones.
   Buffer<std::byte> operand(std::size_t rows, int width) const;
 
-  /// `x` is [steps, batch, first().stride()], in the format.
-  void forward(const void* x);
+  /// Whether the two passes should be given a training step's gather and Adam, to do in their own launches.
+  bool can_fold() const;
+
+  /// `x` is [steps, batch, first().stride()], in the format. With `gather`, it is yet to be filled by that.
+  void forward(const void* x, const kernels::Gather* gather = nullptr);
 
   /// Writes `gradients`, and `dx` if it is not null: [steps, batch, padded(inputs)]. `also` is launched with
   /// the products for the weights. With an initial state, its gradient is left in each level's d_state().
-  void backward(const void* x, float* gradients, float* dx, std::span<const kernels::Sgemm> also = {});
+  void backward(const void* x, float* gradients, float* dx, std::span<const kernels::Sgemm> also = {},
+                const kernels::Adam* adam = nullptr);
 
   Facts facts() const;
 
@@ -56,8 +61,10 @@ class Stack {
   Buffer<std::byte> gate_gradients(bool needed) const;
   const void* input_of(std::size_t layer, const void* x) const;
   void weight_gradients(const Level& level, const void* x, float* gradients,
-                        std::span<const kernels::Sgemm> also) const;
+                        std::span<const kernels::Sgemm> also, const kernels::Adam* adam) const;
   void initial_gradient(const Level& level) const;
+  /// Whether one launch gives all the weight gradients of a level.
+  bool is_grouped() const { return paths_.forward != kernels::Path::op_by_op && format_ == Format::fp32; }
   int samples() const { return p_.steps * p_.batch; }
 
   StackProblem p_;
@@ -65,10 +72,11 @@ class Stack {
   int hidden_;  // padded
   kernels::CellKernels cell_;
   kernels::Queue queue_;
-  kernels::Path path_;
+  Paths paths_;
   Buffer<int> lengths_;
   // Each level has these in turn.
-  Buffer<float> input_gates_, carry_, scratch_, d_outputs_;
+  Buffer<float> input_gates_, carry_, scratch_, d_outputs_, partial_sums_;
+  Buffer<unsigned> counters_;
   Buffer<std::byte> d_input_gates_, d_state_gates_;
   std::vector<Level> levels_;
   Buffer<std::byte> narrow_weights_;

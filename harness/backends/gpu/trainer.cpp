@@ -56,7 +56,7 @@ class GpuTrainer final : public Trainer {
       for (std::size_t i = 0; i < batch.size(); ++i)
         batch[i] = targets[std::min(first + i, targets.size() - 1)];
       queried_.upload(batch);
-      enqueue_gather(queried_);
+      kernels::gather(gather_of(queried_), queue_);
       network_->enqueue_predictions(buffers());
       copy_rows(predictions_.download(), network_->output_stride(), std::span(out).subspan(first * series),
                 series, series);
@@ -84,43 +84,41 @@ class GpuTrainer final : public Trainer {
     return {weights_.data(), gradients_.data(), samples_.data(), predictions_.data()};
   }
 
-  void enqueue_gather(const Buffer<std::int32_t>& targets) {
-    kernels::gather({.table = table_.data(),
-                     .targets = targets.data(),
-                     .schedule_steps = static_cast<unsigned>(targets.size() / problem_.batch),
-                     .clock = clock_.data(),
-                     .window = problem_.window,
-                     .batch = problem_.batch,
-                     .width = network_->input_stride(),
-                     .out = samples_.data()},
-                    queue_);
+  kernels::Gather gather_of(const Buffer<std::int32_t>& targets) const {
+    return {.table = table_.data(),
+            .targets = targets.data(),
+            .schedule_steps = static_cast<unsigned>(targets.size() / problem_.batch),
+            .clock = clock_.data(),
+            .window = problem_.window,
+            .batch = problem_.batch,
+            .width = network_->input_stride(),
+            .out = samples_.data()};
   }
 
   void enqueue_step() {
-    enqueue_gather(schedule_);
-    network_->enqueue_gradients(
-        buffers(), {.batch = problem_.batch,
-                    .series = network_->output_stride(),
-                    .targets = samples_.data() + rows(problem_.window) * network_->input_stride(),
-                    .target_stride = network_->input_stride(),
-                    .scale = static_cast<float>(1.0 / problem_.batch / problem_.model.series),
-                    .loss_scale = problem_.loss_scale(),
-                    .d_predictions = d_predictions_.data(),
-                    .row_losses = row_losses_.data()});
-    const AdamSettings& adam = problem_.adam;
-    kernels::adam({.rates = kernels::AdamRates::from(adam.lr, adam.beta1, adam.beta2, adam.eps),
-                   .count = weights_.size(),
-                   .gradients = gradients_.data(),
-                   .unscale = 1 / problem_.loss_scale(),
-                   .weights = weights_.data(),
-                   .mean = mean_.data(),
-                   .mean_square = mean_square_.data(),
-                   .clock = clock_.data(),
-                   .batch = problem_.batch,
-                   .row_losses = row_losses_.data(),
-                   .log_size = static_cast<unsigned>(loss_log_.size()),
-                   .loss_log = loss_log_.data()},
-                  queue_);
+    const kernels::Loss loss{.batch = problem_.batch,
+                             .series = network_->output_stride(),
+                             .targets = samples_.data() + rows(problem_.window) * network_->input_stride(),
+                             .target_stride = network_->input_stride(),
+                             .scale = static_cast<float>(1.0 / problem_.batch / problem_.model.series),
+                             .loss_scale = problem_.loss_scale(),
+                             .d_predictions = d_predictions_.data(),
+                             .row_losses = row_losses_.data()};
+    const AdamSettings& settings = problem_.adam;
+    const kernels::Adam adam{
+        .rates = kernels::AdamRates::from(settings.lr, settings.beta1, settings.beta2, settings.eps),
+        .count = weights_.size(),
+        .gradients = gradients_.data(),
+        .unscale = 1 / problem_.loss_scale(),
+        .weights = weights_.data(),
+        .mean = mean_.data(),
+        .mean_square = mean_square_.data(),
+        .clock = clock_.data(),
+        .batch = problem_.batch,
+        .row_losses = row_losses_.data(),
+        .log_size = static_cast<unsigned>(loss_log_.size()),
+        .loss_log = loss_log_.data()};
+    network_->enqueue_step(buffers(), {gather_of(schedule_), loss, adam}, queue_);
   }
 
   const TrainingProblem& problem_;
@@ -136,6 +134,12 @@ class GpuTrainer final : public Trainer {
 };
 
 }  // namespace
+
+void Network::enqueue_step(const Buffers& buffers, const Step& step, const kernels::Queue& queue) {
+  kernels::gather(step.gather, queue);
+  enqueue_gradients(buffers, step.loss);
+  kernels::adam(step.adam, queue);
+}
 
 std::unique_ptr<Trainer> make_trainer(const Gpu& gpu, const TrainingProblem& problem, Mode mode,
                                       std::unique_ptr<Network> network) {

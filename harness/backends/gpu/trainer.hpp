@@ -34,6 +34,14 @@ class Network {
   virtual void enqueue_predictions(const Buffers& buffers) = 0;
   virtual void enqueue_gradients(const Buffers& buffers, const kernels::Loss& loss) = 0;
 
+  struct Step {
+    kernels::Gather gather;
+    kernels::Loss loss;
+    kernels::Adam adam;
+  };
+  /// The gather, enqueue_gradients() and Adam, unless the network can fold them together.
+  virtual void enqueue_step(const Buffers& buffers, const Step& step, const kernels::Queue& queue);
+
   virtual Facts facts() const = 0;
 };
 

@@ -126,6 +126,10 @@ std::optional<Fault> Device::fault_in(const Launch& launch, const Kernel& kernel
 void Device::submit(const void* host_function, Launch launch, void** arguments, cudaStream_t stream) {
   Kernel& kernel = loader.kernel(host_function);
   const Program& program = *(launch.program = kernel.program.get());
+  if (launch.is_cooperative &&
+      volume(launch.grid) > settings.cooperative_blocks)  // no fault of the program's
+    throw Fault{cudaErrorCooperativeLaunchTooLarge,
+                "the grid has more blocks than cooperative-blocks allows"};
   if (const std::optional<Fault> fault = fault_in(launch, kernel)) {
     const SourceLine& source = program.instructions[program.routines.back().entry].source;
     const Finding finding = weigh(

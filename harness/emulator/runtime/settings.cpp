@@ -13,14 +13,16 @@ namespace warpmark::emulator {
 
 Settings Settings::parse(std::string_view text) {
   Settings settings;
-  const std::map<std::string_view, std::uint64_t*> fields{{"arch", &settings.arch},
-                                                          {"sms", &settings.sms},
-                                                          {"seed", &settings.seed},
-                                                          {"memory-mib", &settings.memory_mib},
-                                                          {"fail-allocation", &settings.fail_allocation},
-                                                          {"fail-launch", &settings.fail_launch},
-                                                          {"crash-launch", &settings.crash_launch},
-                                                          {"hang-launch", &settings.hang_launch}};
+  const std::map<std::string_view, std::uint64_t*> fields{
+      {"arch", &settings.arch},
+      {"sms", &settings.sms},
+      {"seed", &settings.seed},
+      {"memory-mib", &settings.memory_mib},
+      {"cooperative-blocks", &settings.cooperative_blocks},
+      {"fail-allocation", &settings.fail_allocation},
+      {"fail-launch", &settings.fail_launch},
+      {"crash-launch", &settings.crash_launch},
+      {"hang-launch", &settings.hang_launch}};
   while (!text.empty()) {
     const std::string_view item = text.substr(0, text.find(','));
     text.remove_prefix(std::min(text.size(), item.size() + 1));

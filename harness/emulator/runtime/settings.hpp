@@ -21,6 +21,8 @@ struct Settings {
   std::uint64_t fail_launch = 0;  // with error 719, reported at the next wait
   std::uint64_t crash_launch = 0;
   std::uint64_t hang_launch = 0;
+  std::uint64_t cooperative_blocks =
+      UINT64_MAX;  // a larger cooperative grid is refused, as MPS may refuse it
 
   std::vector<Suppression> suppressions;
   std::string ptx_file;  // its kernels run in place of the program's that have the same names

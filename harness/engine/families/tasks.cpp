@@ -42,10 +42,14 @@ std::vector<Task> list_tasks(const std::vector<std::string>& names, const Sessio
   std::vector<Task> tasks;
   const auto on_result = [&](const Json& answer) {
     for (const auto& [name, variants] : answer.items()) {
-      for (const Task& task : tasks_for(name, backend)) {
+      const std::vector<Task> each_mode = tasks_for(name, backend);
+      // A backend that fuses has its choices in that mode, and lists those besides its own.
+      const bool fuses = std::ranges::count(each_mode, Mode::fused, &Task::mode) > 0;
+      const Mode varied = fuses ? Mode::fused : Mode::eager;
+      for (const Task& task : each_mode) {
         // In a graph, one run of the backend's own choice shows that it can be captured.
-        if (task.mode != Mode::eager || variants.empty()) tasks.push_back(task);
-        for (const Json& variant : task.mode == Mode::eager ? variants : Json::array())
+        if (task.mode != Mode::eager || variants.empty() || varied != Mode::eager) tasks.push_back(task);
+        for (const Json& variant : task.mode == varied ? variants : Json::array())
           tasks.push_back({name, task.mode, variant});
       }
     }
