@@ -61,6 +61,8 @@ class CudaBackend final : public Backend {
   }
 
   std::vector<std::string> variants(const Problem& problem) const override {
+    if (const std::optional<StackProblem> stack = as_stack(problem))
+      return refuses_operation(problem, Mode::fused) ? std::vector<std::string>{} : other_paths(gpu_, *stack);
     const auto* gemm = std::get_if<GemmProblem>(&problem);
     if (gemm == nullptr || refuses_operation(problem, Mode::eager)) return {};
     return gemm_variants(gpu_, *gemm);

@@ -126,6 +126,10 @@ void Device::submit(const void* host_function, Launch launch, void** arguments, 
   Kernel& kernel = loader.kernel(host_function);
   const Program& program = *(launch.program = kernel.program.get());
   if (!launch.cluster) launch.cluster = program.kernel->required_cluster;
+  // No fault of the program's, so no finding.
+  if (launch.is_cooperative && volume(launch.grid) > settings.cooperative_blocks)
+    throw Fault{cudaErrorCooperativeLaunchTooLarge,
+                "the grid has more blocks than cooperative-blocks allows"};
   if (const std::optional<Fault> fault = fault_in(launch, kernel)) {
     const SourceLine& source = program.instructions[program.routines.back().entry].source;
     const Finding finding = weigh(
