@@ -4,6 +4,7 @@
 
 #include "kernels/device/launch.cuh"
 #include "kernels/gemm/repack.hpp"
+#include "kernels/gemm/wgmma_layout.hpp"
 
 namespace warpmark::kernels {
 namespace {
@@ -33,6 +34,7 @@ const char* name_of(TensorTile tile) {
   constexpr const char* kNames[] = {"tensor-large", "tensor", "tensor-small"};
   return kNames[static_cast<int>(tile)];
 }
+const char* name_of(WgmmaTile tile) { return tile == WgmmaTile::pair ? "wgmma-pair" : "wgmma"; }
 
 void run(SgemmTile tile, Format /*format*/, const Gemm<void>& p, const Queue& queue, Split split,
          Batch batch) {
@@ -40,6 +42,10 @@ void run(SgemmTile tile, Format /*format*/, const Gemm<void>& p, const Queue& qu
 }
 void run(TensorTile tile, Format format, const Gemm<void>& p, const Queue& queue, Split split, Batch batch) {
   tensor_gemm(format, tile, p, queue, split, batch);
+}
+void run(WgmmaTile tile, Format format, const Gemm<void>& p, const Queue& queue, Split /*split*/,
+         Batch /*batch*/) {
+  wgmma_gemm(format, tile, p, queue);
 }
 
 void run(const GemmPlan& plan, const Gemm<void>& p, const Queue& queue, Batch batch = {}) {
@@ -62,6 +68,13 @@ std::vector<GemmTile> tiles_for(Format format, const Gemm<void>& p) {
   if (!is_aligned(p.as<float>())) return {unaligned};
   if (is_wide) return {wide, large, medium, small};
   return {large, medium, small};
+}
+
+/// The likelier winner first. They take no split and no batch.
+std::vector<GemmPlan> hopper_plans(Format format, const Gemm<void>& p, int sm_count) {
+  if (bytes_of(format) != 2 || !wgmma_gemm_is_available()) return {};
+  if (p.m <= WgmmaLayout::kM || sm_count < 2) return {{format, WgmmaTile::single, {}}};
+  return {{format, WgmmaTile::pair, {}}, {format, WgmmaTile::single, {}}};
 }
 
 std::size_t copy_bytes(const GemmPlan& plan, const Gemm<void>& p) {
@@ -92,6 +105,9 @@ std::vector<GemmPlan> gemm_plans(Format format, const Gemm<void>& problem, int s
       if (std::none_of(plans.begin(), plans.end(), same)) plans.push_back(plan);
     }
   }
+  const std::vector<GemmPlan> hopper = hopper_plans(format, problem, sm_count);
+  const bool fills_the_gpu = tiles >= static_cast<std::size_t>(sm_count) && problem.n > 128;
+  plans.insert(fills_the_gpu ? plans.begin() : plans.end(), hopper.begin(), hopper.end());
   return plans;
 }
 

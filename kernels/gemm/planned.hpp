@@ -8,18 +8,19 @@
 #include "kernels/device/format.hpp"
 #include "kernels/gemm/sgemm.hpp"
 #include "kernels/gemm/tensor_gemm.hpp"
+#include "kernels/gemm/wgmma_gemm.hpp"
 
 namespace warpmark::kernels {
 
 /// Each kind of kernel has its own type of tile.
-using GemmTile = std::variant<SgemmTile, TensorTile>;
+using GemmTile = std::variant<SgemmTile, TensorTile, WgmmaTile>;
 
 struct GemmPlan {
   Format format = Format::fp32;
   GemmTile tile = SgemmTile::large;
   Split split;
 
-  /// "large", "small+split4", "tensor", "tensor-large".
+  /// "large", "small+split4", "tensor-large", "wgmma-pair".
   std::string name(int k) const;
 };
 

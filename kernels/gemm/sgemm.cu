@@ -3,6 +3,7 @@
 
 #include "kernels/device/launch.cuh"
 #include "kernels/gemm/block_product.cuh"
+#include "kernels/gemm/group.cuh"
 #include "kernels/gemm/sgemm.hpp"
 
 namespace warpmark::kernels {
@@ -47,33 +48,10 @@ __global__ void __launch_bounds__(T::kThreads, kBlocksPerSm<T, Width>)
       static_cast<int>(blockIdx.x));
 }
 
-struct Group {
-  static constexpr int kSize = 4;
-  Sgemm problems[kSize];
-  int first_tile[kSize];
-};
-
 template <class T>
 __global__ void __launch_bounds__(T::kThreads, 2) sgemm_group_kernel(Group group) {
-  const int tile = static_cast<int>(blockIdx.x);
-  // Selected by comparison: indexing a parameter with a variable would copy it to local memory.
-  Sgemm problem = group.problems[0];
-  int first = 0;
-#pragma unroll
-  for (int i = 1; i < Group::kSize; ++i) {
-    if (tile < group.first_tile[i]) continue;
-    problem = group.problems[i];
-    first = group.first_tile[i];
-  }
-  sgemm_tile<T, Along::outer, Along::outer, 4>(problem, tile - first);
-}
-
-template <class T>
-std::size_t tile_count(std::span<const Sgemm> problems) {
-  std::size_t tiles = 0;
-  for (const Sgemm& p : problems)
-    tiles += ceil_div<std::size_t>(p.m, T::kM) * ceil_div<std::size_t>(p.n, T::kN);
-  return tiles;
+  const Group::Work work = group.of_this_block();
+  sgemm_tile<T, Along::outer, Along::outer, 4>(work.problem, work.tile);
 }
 
 template <class T>
@@ -108,13 +86,8 @@ void launch_sgemm(const Sgemm& p, const Queue& queue, Split split, Batch batch) 
 
 template <class T>
 void launch_group(std::span<const Sgemm> problems, const Queue& queue) {
-  Group group{};
-  for (std::size_t i = 0; i < std::size(group.problems); ++i) {
-    if (i < problems.size()) group.problems[i] = problems[i];
-    group.first_tile[i] = static_cast<int>(tile_count<T>(problems.first(std::min(i, problems.size()))));
-  }
   launch("sgemm_group", sgemm_group_kernel<T>, linear_grid(tile_count<T>(problems), T::kThreads), queue,
-         group);
+         Group::of<T>(problems));
 }
 
 }  // namespace
@@ -158,10 +131,6 @@ void sgemm(const Sgemm& problem, SgemmTile tile, const Queue& queue, Split split
 }
 
 void sgemm_group(std::span<const Sgemm> problems, const Queue& queue) {
-  const auto fits = [](const Sgemm& p) { return is_aligned(p) && p.transpose_a && !p.transpose_b; };
-  if (problems.size() > std::size(Group{}.problems) || !std::all_of(problems.begin(), problems.end(), fits)) {
-    throw std::invalid_argument("sgemm_group takes at most four aligned products of the form A'B");
-  }
   switch (choose_aligned_tile(problems, queue.sm_count)) {
     case SgemmTile::large:
       return launch_group<LargeTile>(problems, queue);

@@ -56,11 +56,21 @@ class FmaPieces {
  public:
   __device__ __forceinline__ FmaPieces(const Residency& plan, const BlockWeights& from, Format /*format*/) {
     for_own_pieces<kPieces>(plan, [&](int i, int piece, int slice) {
+    // Loaded in plain order, so that neighbours share sectors, and then put in the lane's own.
 #pragma unroll
-      for (int slot = 0; slot < 4; ++slot) {
-        const char* row = from.row(piece / plan.slices * kFmaPiece.columns + column(slot));
+      for (int v = 0; v < kVectors; ++v) {
+        Float4 own[4];
 #pragma unroll
-        for (int v = 0; v < kVectors; ++v) weights_[i][slot][v] = from.terms<Float4>(row, offset(slice, v));
+        for (int slot = 0; slot < 4; ++slot) {
+          const char* row = from.row(piece / plan.slices * kFmaPiece.columns + lane() % 2 * 4 + slot);
+          own[slot] = from.terms<Float4>(row, offset(slice, v));
+        }
+        trade(own[0], own[1], 2);
+        trade(own[2], own[3], 2);
+        trade(own[0], own[2], 4);
+        trade(own[1], own[3], 4);
+#pragma unroll
+        for (int slot = 0; slot < 4; ++slot) weights_[i][slot][v] = own[slot];
       }
     });
   }
@@ -69,7 +79,7 @@ class FmaPieces {
                                            Format /*format*/) const {
     for_own_pieces<kPieces>(plan, [&](int i, int piece, int slice) {
       int terms = tile + offset(slice, 0);
-      int share = piece * plan.share_bytes + column(0) * 16 + lane() / 8 * 4;
+      int share = piece * plan.share_bytes + first_column() * 16 + lane() / 8 * 4;
 #pragma unroll 2
       for (int row = 0; row < rows; ++row, terms += plan.row_bytes, share += 128) {
         float sums[4] = {};
@@ -97,7 +107,16 @@ class FmaPieces {
   static constexpr int kVectors = kFmaPiece.slice_bytes / kVectorStride;
 
   __device__ __forceinline__ static int lane() { return thread_in_block<Residency::kThreads>() % kWarpSize; }
-  __device__ __forceinline__ static int column(int slot) { return lane() % 2 * 4 + (slot ^ lane() / 2 % 4); }
+  __device__ __forceinline__ static int first_column() { return lane() % 2 * 4 + lane() / 2 % 4; }
+  __device__ __forceinline__ static void trade(Float4& a, Float4& b, int lane_bit) {
+    const bool swaps = (lane() & lane_bit) != 0;
+#pragma unroll
+    for (int j = 0; j < 4; ++j) {
+      const float first = a[j];
+      a[j] = swaps ? b[j] : first;
+      b[j] = swaps ? first : b[j];
+    }
+  }
   __device__ __forceinline__ static int offset(int slice, int vector) {
     return slice * kFmaPiece.slice_bytes + vector * kVectorStride + lane() / 2 * 16;
   }

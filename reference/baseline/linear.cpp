@@ -60,7 +60,8 @@ void Linear::compute_gradient(Rows x, Rows dy, std::span<const Range> samples, R
       in_blocks(panels, kPanelsAtOnce, [&](Range some) {
         for (Index j = 0; j < block.count; ++j) {
           for (Index panel = 0; panel < some.count; ++panel)
-            std::copy_n(dy[block.first + j] + (some.first + panel) * kPanel, kPanel, packed[panel] + j * kPanel);
+            std::copy_n(dy[block.first + j] + (some.first + panel) * kPanel, kPanel,
+                        packed[panel] + j * kPanel);
         }
         multiply_side_by_side({x[block.first], 1, x.stride},
                               {packed[0], block.count, some.count, kSamples * kPanel, panel_size()},

@@ -27,7 +27,8 @@ template <Index Vectors, Index... Sum>
   for (Index term = 0; term < b.terms; ++term, panel += kPanel, column += a.term_stride) {
     if constexpr (Vectors == 2) __builtin_prefetch(panel + 16 * kPanel);
     const float* last = panel + (Vectors / 2 - 1) * b.stride;
-    const Vector terms[] = {vector_at(panel), vector_at(panel + kLanes), vector_at(last), vector_at(last + kLanes)};
+    const Vector terms[] = {vector_at(panel), vector_at(panel + kLanes), vector_at(last),
+                            vector_at(last + kLanes)};
     ((sums[Sum] += column[Sum / Vectors * a.row_stride] * terms[Sum % Vectors]), ...);
   }
   if (accumulate) ((sums[Sum] += vector_at(place(Sum))), ...);
@@ -55,8 +56,8 @@ void multiply_in_strips(Strided a, const Panels& b, Rows out, bool accumulate) {
   const Index taller = out.count % strips;
   for (Index strip = 0, first = 0; strip < strips; ++strip) {
     const Index rows = height + (strip < taller ? 1 : 0);
-    kStrips[rows - 1]({a.data + first * a.row_stride, a.row_stride, a.term_stride}, b, out.slice({first, rows}),
-                      accumulate);
+    kStrips[rows - 1]({a.data + first * a.row_stride, a.row_stride, a.term_stride}, b,
+                      out.slice({first, rows}), accumulate);
     first += rows;
   }
 }
@@ -76,9 +77,10 @@ void multiply_panels(Rows a, const float* b, Index terms, Index panels, Rows out
     for (Index j = 0; j < term_blocks; ++j) {
       const Range block = Range{0, terms}.share(j, term_blocks);
       in_blocks({0, panels}, kPanelsAtOnce, [&](Range some) {
-        multiply_side_by_side({a[rows.first] + block.first, a.stride, 1},
-                              {b + (some.first * terms + block.first) * kPanel, block.count, some.count, terms * kPanel},
-                              {out[rows.first] + some.first * kPanel, out.stride, rows.count}, j > 0);
+        multiply_side_by_side(
+            {a[rows.first] + block.first, a.stride, 1},
+            {b + (some.first * terms + block.first) * kPanel, block.count, some.count, terms * kPanel},
+            {out[rows.first] + some.first * kPanel, out.stride, rows.count}, j > 0);
       });
     }
   }

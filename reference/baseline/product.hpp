@@ -26,7 +26,7 @@ struct Strided {
 struct Panels {
   const float* data;
   Index terms, count;
-  Index stride;  // from one to the next
+  Index stride;               // from one to the next
   Index out_stride = kPanel;  // the same for their results
 };
 

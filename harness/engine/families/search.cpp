@@ -16,6 +16,8 @@ double time_limit_s(const std::string& name, double given_s) {
   return given_s > 0 ? given_s : own_s;
 }
 
+std::string label(const std::string& variant) { return variant.empty() ? "its own choice" : variant; }
+
 }  // namespace
 
 Row Choice::apply(Row blank, const std::function<Row()>& make_row) const {
@@ -36,6 +38,8 @@ Choice Search::choose(const std::string& name, const worker::BackendEntry& backe
   if (backend.searched.empty()) return {};
   const std::unique_ptr<Case> which = parse_case(name, backend.device);
   if (std::ranges::count(backend.searched, which->family) == 0) return {};
+  const Mode varied = varied_mode(*which, backend);
+  if (varied != Mode::eager && mode != varied) return {};
   if (which->searches_each_mode()) return search(name, backend, mode);
   const auto [place, is_new] = shared_.try_emplace({backend.name, name});
   if (is_new) place->second = search(name, backend, Mode::eager);
@@ -56,13 +60,16 @@ Choice Search::search(const std::string& name, const worker::BackendEntry& backe
   const Listing& known = listing(session);
   if (known.ending) return {.ending = known.ending};
 
+  const Mode varied = varied_mode(*parse_case(name, backend.device), backend);
+  std::vector<Task> listed = known.tasks;
+  std::erase_if(listed, [&](const Task& task) { return task.name != name || task.mode != varied; });
+  if (listed.size() == 1 && listed[0].variant.empty()) return {};
+
   std::vector<Task> candidates;
   std::vector<std::string> record, failures;
-  for (const Task& task : known.tasks) {
-    if (task.name != name || task.mode != Mode::eager) continue;
-    if (task.variant.empty()) return {};
+  for (const Task& task : listed) {
     if (const auto hang = hangs_.find({backend.module, task.variant}); hang != hangs_.end()) {
-      record.push_back(fmt::format("{}: not tried, since it hung in {}", task.variant, hang->second));
+      record.push_back(fmt::format("{}: not tried, since it hung in {}", label(task.variant), hang->second));
       failures.push_back(record.back());
     } else {
       candidates.push_back({name, mode, task.variant});
@@ -77,15 +84,15 @@ Choice Search::search(const std::string& name, const worker::BackendEntry& backe
     if (row.timed_out) hangs_[{backend.module, variant}] = name;
     if (row.status == Status::passed) {
       record.push_back(
-          fmt::format("{}: {}", variant, row.ms() ? fmt::format("{:.4g} ms", *row.ms()) : "passed"));
+          fmt::format("{}: {}", label(variant), row.ms() ? fmt::format("{:.4g} ms", *row.ms()) : "passed"));
       if (best && !(row.ms() < best->ms())) return;
       best = row;
       choice.variant = variant;
       return;
     }
     if (!choice.ending) choice.ending = row;
-    record.push_back(
-        fmt::format("{}: {}", variant, row.status == Status::unsupported ? "not supported" : row.reason));
+    record.push_back(fmt::format("{}: {}", label(variant),
+                                 row.status == Status::unsupported ? "not supported" : row.reason));
     if (row.status == Status::failed) failures.push_back(record.back());
   });
   if (best) choice.ending.reset();

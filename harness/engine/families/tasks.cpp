@@ -32,6 +32,10 @@ std::vector<Task> tasks_for(const std::string& name, const worker::BackendEntry&
   return tasks;
 }
 
+Mode varied_mode(const Case& which, const worker::BackendEntry& backend) {
+  return which.family == "rnn" || which.family == "train" ? backend.layers_vary_in : Mode::eager;
+}
+
 std::vector<Task> list_tasks(const std::vector<std::string>& names, const Session& session,
                              const std::function<void(Row)>& on_row) {
   const worker::BackendEntry& backend = session.backend;
@@ -43,11 +47,8 @@ std::vector<Task> list_tasks(const std::vector<std::string>& names, const Sessio
   std::vector<Task> tasks;
   const auto on_result = [&](const Json& answer) {
     for (const auto& [name, variants] : answer.items()) {
-      const std::vector<Task> each_mode = tasks_for(name, backend);
-      // A backend that fuses has its choices in that mode, and lists those besides its own.
-      const bool fuses = std::ranges::count(each_mode, Mode::fused, &Task::mode) > 0;
-      const Mode varied = fuses ? Mode::fused : Mode::eager;
-      for (const Task& task : each_mode) {
+      const Mode varied = varied_mode(*parse_case(name, backend.device), backend);
+      for (const Task& task : tasks_for(name, backend)) {
         // In a graph, one run of the backend's own choice shows that it can be captured.
         if (task.mode != Mode::eager || variants.empty() || varied != Mode::eager) tasks.push_back(task);
         for (const Json& variant : task.mode == varied ? variants : Json::array())

@@ -24,6 +24,9 @@ struct Task {
 /// that is not its kind of work.
 std::vector<Task> tasks_for(const std::string& name, const worker::BackendEntry& backend);
 
+/// The mode in which the backend's variants of this case are listed.
+Mode varied_mode(const Case& which, const worker::BackendEntry& backend);
+
 struct Session {
   worker::BackendEntry backend;
   worker::Placement placement;  // a time limit of 0 is chosen from the sizes

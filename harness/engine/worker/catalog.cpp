@@ -33,12 +33,18 @@ std::vector<BackendEntry> built_in(const std::string& isa) {
   const std::string cudnn = "install a CUDA Toolkit and cuDNN 8.9 or 9, and build again";
   const std::vector vendor_modes{Mode::eager, Mode::graph};
   const std::vector<std::string> gemm{"gemm"}, layers{"rnn", "train"};
+  const auto ours = [&](const std::string& name, DeviceKind device, std::vector<std::string> searched) {
+    BackendEntry entry{name, device, all_modes, module(name), toolkit};
+    entry.searched = std::move(searched);
+    entry.layers_vary_in = Mode::fused;
+    return entry;
+  };
   return {{"cpu", cpu, {Mode::eager}, module("cpu-" + isa), "build again"},
-          {"cuda", gpu, all_modes, module("cuda"), toolkit, {}, Precision::fp32, gemm},
+          ours("cuda", gpu, {"gemm", "rnn", "train"}),
           {"cublas", gpu, vendor_modes, module("cublas"), toolkit, gemm, Precision::fp32, gemm},
           {"cudnn", gpu, vendor_modes, module("cudnn"), cudnn, layers, Precision::fp32, layers},
           {"cudnn-tf32", gpu, vendor_modes, module("cudnn"), cudnn, layers, Precision::tf32, layers},
-          {"emulated", emulator, all_modes, module("emulated"), toolkit}};
+          ours("emulated", emulator, {})};
 }
 
 }  // namespace

@@ -27,6 +27,9 @@ struct BackendEntry {
   std::vector<KernelTraits> kernels;  // of a plug-in
   bool takes_stacks = true;
   bool takes_fp8 = true;
+  /// Where its layers and training have variants. In Mode::fused they stand beside its own choice, and in
+  /// Mode::eager they include it.
+  Mode layers_vary_in = Mode::eager;
 
   /// One that stands for a precision, as cudnn-tf32 does, is not asked for another.
   bool takes(bool is_stack, bool names_precision) const {
