@@ -23,7 +23,7 @@ Patterns gemm() {
   Patterns patterns;
   for (const int size : {128, 256, 512, 1024, 2048, 4096, 8192, 10000}) {
     patterns.push_back(fmt::format("gemm/fp32,tf32,fp16,bf16/nn/m{0}/n{0}/k{0}", size));
-    patterns.push_back(fmt::format("gemm/fp8/nt/m{0}/n{0}/k{0}", size));  // the one layout that cuBLASLt has
+    patterns.push_back(fmt::format("gemm/fp8/nt/m{0}/n{0}/k{0}", size));  // as cuBLASLt takes it on every GPU
   }
   patterns.insert(patterns.end(), kDeepBenchGemms.begin(), kDeepBenchGemms.end());
   return patterns;

@@ -153,6 +153,7 @@ __global__ void __launch_bounds__(kThreads, 1) wgmma_gemm_kernel(const __grid_co
   if (warp == 0 && is_elected()) {
     prefetch(job.a);
     prefetch(job.b);
+    if (job.stores_by_tma) prefetch(job.c);
     Ring ring(storage);
     for (int i = 0; i < L::kStages; ++i, ring.advance()) {
       ring.full().initialise(1);

@@ -52,7 +52,7 @@ struct Layer {
   float* saved;         // [T, B, D, saved_per_unit, H] by step, for the backward pass; null in inference
   float* carry;         // [B, D, H], between launches
   float* scratch;       // [B, D, G H], for Path::op_by_op
-  unsigned* counters;   // [most_cooperating_blocks()], zero between launches
+  unsigned* counters;   // [most_cooperating_blocks(), kCounterStride], zero between launches
   float* partial_sums;  // [most_cooperating_blocks(), kPartialSums], for Path::steps
   View<const float> initial_carry;
   View<float> last, last_carry;  // out
@@ -97,6 +97,7 @@ struct Layer {
 /// Blocks of one launch that hand results to each other, and how many sums one of them may hand on.
 constexpr int most_cooperating_blocks(const Queue& queue) { return 2 * queue.sm_count; }
 inline constexpr int kPartialSums = 1024;
+inline constexpr int kCounterStride = 32;  // so that teams do not poll one cache line
 
 enum class Pass { forward, backward };
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <optional>
 
@@ -29,7 +30,8 @@ struct Residency {
   int team_size;  // in blocks
   int teams;      // of a direction
   int team_rows;
-  int tile_rows;  // that pass through shared memory at once
+  int tile_rows;    // that pass through shared memory at once
+  int fetch_shift;  // 1 << this many warps copy each of them
   int slices, pieces;
 
   // Shared memory holds each piece's share of the sums, and then one or two tiles.
@@ -71,6 +73,7 @@ inline std::optional<Residency> lay_out(const Layer& layer, int gates, Pass pass
                .teams = ceil_div(layer.batch, team_rows),
                .team_rows = team_rows,
                .tile_rows = tile_rows,
+               .fetch_shift = std::countr_zero(std::bit_floor(1U * R::kWarps / tile_rows)),
                .slices = slices,
                .pieces = ceil_div(columns, piece.columns) * slices,
                .share_bytes = is_fma ? 128 * tile_rows : 512,

@@ -43,14 +43,15 @@ struct PassProduct {
     return rounded(load_as(layer.format, row, layer.hidden), layer.format);
   }
 
-  /// Starts to copy rows to a tile in shared memory, a warp for each, and pads them with zeros.
+  /// Starts to copy rows to a tile in shared memory, and pads them with zeros.
   __device__ __forceinline__ void fetch(const Residency& plan, int step, int first, int end, int tile) const {
-    const int thread = thread_in_block<Residency::kThreads>(), warp = thread / kWarpSize;
-    if (warp < plan.tile_rows && first + warp < end) {
-      const char* from = terms(step, first + warp);
-      const SharedAddress to = shared_address(&shared_at<char>(tile + warp * plan.row_bytes));
+    const int thread = thread_in_block<Residency::kThreads>(), copiers = kWarpSize << plan.fetch_shift;
+    const int row = thread / kWarpSize >> plan.fetch_shift;
+    if (row < plan.tile_rows && first + row < end) {
+      const char* from = terms(step, first + row);
+      const SharedAddress to = shared_address(&shared_at<char>(tile + row * plan.row_bytes));
 #pragma unroll 2
-      for (int byte = thread % kWarpSize * 16; byte < plan.row_bytes / 32 * 32; byte += kWarpSize * 16) {
+      for (int byte = (thread & (copiers - 1)) * 16; byte < plan.row_bytes / 32 * 32; byte += copiers * 16) {
         const bool exists = byte < term_bytes();
         copy_async(to + byte, from + (exists ? byte : 0), exists ? 16 : 0);
       }
@@ -69,8 +70,8 @@ __device__ __forceinline__ void resident_pass(const Layer& layer, const Residenc
   const int team = static_cast<int>(blockIdx.x) / plan.team_size;
   const int first_unit = static_cast<int>(blockIdx.x) % plan.team_size * plan.units;
   const int first_row = team * plan.team_rows, end_row = min(first_row + plan.team_rows, layer.batch);
-  const TeamBarrier barrier(layer.counters + Unit<Cell>::direction() * plan.teams + team, plan.team_size,
-                            layer.steps);
+  const TeamBarrier barrier(layer.counters + (Unit<Cell>::direction() * plan.teams + team) * kCounterStride,
+                            plan.team_size, layer.steps);
   const Pieces pieces(plan,
                       {product.weights(), product.stride_bytes(), product.term_bytes(), layer.hidden,
                        first_unit, plan.units, Product::kSums},

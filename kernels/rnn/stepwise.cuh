@@ -52,7 +52,7 @@ __device__ __forceinline__ bool add_parts(const Layer& layer, Float4& sums) {
   const unsigned tile = blockIdx.y * gridDim.x + blockIdx.x;
   float* parts = layer.partial_sums + (tile * gridDim.z * kPartialSums + 4 * threadIdx.x);
   store(parts + std::size_t{blockIdx.z} * kPartialSums, sums);
-  if (!arrives_last(layer.counters + tile, gridDim.z)) return false;
+  if (!arrives_last(layer.counters + std::size_t{tile} * kCounterStride, gridDim.z)) return false;
   sums = {};
   for (std::size_t part = 0; part < gridDim.z; ++part) add_scaled(sums, 1, load(parts + part * kPartialSums));
   return true;

@@ -8,7 +8,7 @@ constexpr int kThreads = 256;
 
 __global__ void __launch_bounds__(kThreads) adam_kernel(Adam p) {
   const unsigned step = p.clock->running;
-  end_step(p, step);
+  if (blockIdx.x == 0) end_step(p, step);
   const std::size_t first = global_thread() * 4;
   if (first < p.count) update_weights(p, step, first, load(p.gradients + first));
 }

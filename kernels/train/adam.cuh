@@ -7,9 +7,9 @@
 
 namespace warpmark::kernels {
 
-/// Every thread of the grid makes the call, and the first warp logs the loss and advances the clock.
+/// One block makes the call, and its first warp logs the loss and advances the clock.
 __device__ __forceinline__ void end_step(const Adam& p, unsigned step) {
-  if (global_thread() >= kWarpSize) return;
+  if (threadIdx.x >= kWarpSize) return;
   const auto lane = static_cast<int>(threadIdx.x);
   float loss = 0;
   for (int row = lane; row < p.batch; row += kWarpSize) loss += p.row_losses[row];

@@ -38,7 +38,7 @@ __global__ void __launch_bounds__(T::kThreads, 3)
 
 __global__ void __launch_bounds__(T::kThreads, 3) gradients_and_adam_kernel(Group group, Adam adam) {
   const unsigned step = adam.clock->running;
-  end_step(adam, step);
+  if (blockIdx.x == gridDim.x - 1) return end_step(adam, step);  // a block of its own, to delay no product
 
   const Group::Work work = group.of_this_block();
   const Sgemm& p = work.problem;
@@ -64,8 +64,8 @@ void gather_and_project(const Gather& gather, const Sgemm& projection, const Que
 }
 
 void gradients_and_adam(std::span<const Sgemm> gradients, const Adam& adam, const Queue& queue) {
-  launch("gradients_and_adam", gradients_and_adam_kernel, linear_grid(tile_count<T>(gradients), T::kThreads),
-         queue, Group::of<T>(gradients), adam);
+  launch("gradients_and_adam", gradients_and_adam_kernel,
+         linear_grid(tile_count<T>(gradients) + 1, T::kThreads), queue, Group::of<T>(gradients), adam);
 }
 
 }  // namespace warpmark::kernels

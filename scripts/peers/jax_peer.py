@@ -95,6 +95,9 @@ class Trainer:
         mean = jax.tree.map(lambda m, g: m + (1 - BETA1) * (g - m), mean, gradients)
         mean_square = jax.tree.map(lambda v, g: v + (1 - BETA2) * (g * g - v), mean_square, gradients)
         weights = jax.tree.map(
-            lambda w, m, v: w - settings.lr / first * m / (jnp.sqrt(v / second) + EPS), weights, mean, mean_square
+            lambda w, m, v: w - settings.lr / first * m / (jnp.sqrt(v / second) + EPS),
+            weights,
+            mean,
+            mean_square,
         )
         return (weights, mean, mean_square, done + 1), loss

@@ -70,7 +70,9 @@ class Library:
         return c_void_p(self.c.dnnl_primitive_desc_query_md(plan, QUERY_ARGUMENT, number))
 
     def memory(self, layout: c_void_p, array: Floats | None = None) -> c_void_p:
-        return self.make("memory_create", layout, self.engine, c_void_p(-1 if array is None else array.ctypes.data))
+        return self.make(
+            "memory_create", layout, self.engine, c_void_p(-1 if array is None else array.ctypes.data)
+        )
 
     def bind(self, plan: c_void_p, memories: dict[int, c_void_p]) -> Callable[[], None]:
         primitive = self.make("primitive_create", plan)
@@ -83,7 +85,9 @@ class Library:
         return run
 
     def reorder(self, layouts: tuple[c_void_p, c_void_p], source: c_void_p, target: c_void_p) -> None:
-        plan = self.make("reorder_primitive_desc_create", layouts[0], self.engine, layouts[1], self.engine, None)
+        plan = self.make(
+            "reorder_primitive_desc_create", layouts[0], self.engine, layouts[1], self.engine, None
+        )
         self.bind(plan, {SRC: source, DST: target})()
 
     def bring(self, plan: c_void_p, number: int, array: Floats) -> c_void_p:
@@ -121,13 +125,15 @@ def gemm(dnnl: Library, size: int) -> tuple[float, list[Dump]]:
     arguments = (plain, plain, n, n, n, c_float(1), first, n, second, n, c_float(0), out, n)
     layout = dnnl.layout(a)
     plan = dnnl.make("matmul_primitive_desc_create", dnnl.engine, layout, layout, None, layout, None)
-    matmul = dnnl.bind(plan, {i: dnnl.memory(layout, m) for i, m in {SRC: a, WEIGHTS: b, DST: by_matmul}.items()})
+    matmul = dnnl.bind(
+        plan, {i: dnnl.memory(layout, m) for i, m in {SRC: a, WEIGHTS: b, DST: by_matmul}.items()}
+    )
     ms = min(_median_ms(lambda: dnnl.call("sgemm", *arguments)), _median_ms(matmul))
     return ms, [{"a": a[:64], "b": b, "c": c[:64]} for c in results]
 
 
 def gru(dnnl: Library, inputs: int, hidden: int, batch: int, steps: int) -> tuple[float, list[Dump]]:
-    """One layer forward and back, with PyTorch's equations. Its weights are rearranged beforehand, untimed."""
+    """One layer forward and back, with PyTorch's equations. Rearranging its weights is not timed."""
     given = {
         SRC: _random(steps, batch, inputs),
         WEIGHTS: _random(1, 1, inputs, 3, hidden) / np.float32(hidden**0.5),
@@ -158,9 +164,11 @@ def gru(dnnl: Library, inputs: int, hidden: int, batch: int, steps: int) -> tupl
 
     def matrix(weights: Floats) -> Floats:
         """From [inputs, gates z r n, units] to PyTorch's layout."""
-        return weights[0, 0][:, [1, 0, 2]].reshape(-1, 3 * hidden).T
+        return np.transpose(weights[0, 0][:, [1, 0, 2]].reshape(-1, 3 * hidden))
 
-    gradient = {i: dnnl.fetch(backward, DIFF + i, back[DIFF + i], given[i]) for i in (SRC, WEIGHTS, WEIGHTS_ITER)}
+    gradient = {
+        i: dnnl.fetch(backward, DIFF + i, back[DIFF + i], given[i]) for i in (SRC, WEIGHTS, WEIGHTS_ITER)
+    }
     b_z, b_r, b_n, b_recurrent_n = given[BIAS][0, 0]
     dump = {
         "x": given[SRC],

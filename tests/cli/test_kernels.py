@@ -16,7 +16,7 @@ def kernels(cli, needs_module):
     return done.result["kernels"]
 
 
-@pytest.mark.parametrize("arch", ["sm_80", "sm_86", "sm_89", "sm_90", "sm_120"])
+@pytest.mark.parametrize("arch", ["sm_80", "sm_86", "sm_89", "sm_90", "sm_90a", "sm_120"])
 def test_no_kernel_spills(kernels, arch):
     built = [kernel for kernel in kernels if kernel["arch"] == arch]
     if not built:
@@ -28,6 +28,7 @@ def test_every_shipped_kernel_is_listed_once_for_each_architecture_with_its_thre
     shipped = sum(
         path.read_text().count(".entry ") for path in build.glob("lib/warpmark/ptx/compute_86/*.ptx")
     )
+    kernels = [kernel for kernel in kernels if "wgmma" not in kernel["name"]]
     architectures = {kernel["arch"] for kernel in kernels}
     assert len(kernels) == len({(k["name"], k["arch"]) for k in kernels}) == shipped * len(architectures)
     assert [kernel["name"] for kernel in kernels if kernel["threads"] is None] == []
@@ -35,6 +36,14 @@ def test_every_shipped_kernel_is_listed_once_for_each_architecture_with_its_thre
         too_large_for_turing = kernel["arch"] == "sm_75" and "<Lstm,128" in kernel["name"]
         if kernel["occupancy"] is not None:
             assert kernel["occupancy"] == 0 if too_large_for_turing else 0 < kernel["occupancy"] <= 1
+
+
+def test_ptxas_keeps_the_wgmma_gemm_asynchronous_and_gives_it_the_registers_that_it_divides(kernels, build):
+    registers = [kernel["registers"] for kernel in kernels if "wgmma" in kernel["name"]]
+    if not registers:
+        pytest.skip("sm_90 was not built")
+    assert registers == [168] * 8  # with fewer, setmaxnreg would wait for ever
+    assert "Performance Loss" not in (build / "lib/warpmark/ptxas/hopper.txt").read_text()
 
 
 def test_the_registers_are_those_of_the_shipped_code(kernels, build):

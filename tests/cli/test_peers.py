@@ -1,4 +1,4 @@
-"""scripts/peer. WARPMARK_PYTORCH and WARPMARK_MINDSPORE name a Python that has that framework."""
+"""scripts/peer. WARPMARK_PYTORCH, WARPMARK_JAX and WARPMARK_MINDSPORE name a Python with that framework."""
 
 import json
 import os
@@ -86,6 +86,23 @@ def test_pytorch_in_float64_meets_the_oracle_on_the_generated_data(pytorch, reco
     done, result = peer(pytorch, "pytorch", "--backend", "cpu", "--dtype", "float64")
     assert done.returncode == 0, done.stderr
     assert result["rows"][0]["rmse"] == pytest.approx(run["oracle_rmse"], rel=1e-12)
+
+
+@pytest.mark.parametrize("model", [["--cell", "gru"], ["--cell", "lstm", "--layers", 2, "--bidirectional"]])
+def test_jax_meets_the_oracle(record, peer, model):
+    python = python_with("jax", "WARPMARK_JAX")
+    run = record(*model)
+    done, result = peer(python, "jax")
+    assert done.returncode == 0, done.stderr
+    assert result["rows"][0]["rmse"] == pytest.approx(run["oracle_rmse"], rel=1e-5)
+
+
+@pytest.mark.skipif("WARPMARK_ONEDNN" not in os.environ, reason="set WARPMARK_ONEDNN to libdnnl.so.3")
+@pytest.mark.parametrize("command", [["gemm-speed"], ["cpu-speed", "--hidden", "8", "--epochs", "1"]])
+def test_onednns_results_pass_and_are_timed_beside_ours(pytorch, root, warpmark, command):
+    options = ["--peer", "onednn", "--threads", "1", "--rounds", "1", "--warpmark", warpmark, *command[1:]]
+    done = subprocess.run([pytorch, root / "scripts" / command[0], *options], capture_output=True, text=True)
+    assert (done.returncode, "oneDNN 3." in done.stdout) == (0, True), done.stderr
 
 
 def test_pytorch_starts_from_the_runs_weights_and_its_rows_join_ours(pytorch, record, peer, cli, tmp_path):

@@ -61,7 +61,7 @@ def test_saturated_gates_do_not_fail_correct_code(cli, lr, seed, is_saturated):
     assert all(check["tolerance"] <= 1e-3 for check in row["checks"] if check["name"] == "RMSE")
 
 
-def test_a_fused_step_of_the_default_workload_is_seven_kernels_and_no_copy(cli, needs_module):
+def test_a_fused_step_of_the_default_workload_is_five_kernels_and_no_copy(cli, needs_module):
     needs_module("emulated")
     run = cli(
         "verify", "--backend", "emulated", "--shape", "train/gru/s276/h128/b32/w12", "--filter", "fused"
@@ -69,7 +69,7 @@ def test_a_fused_step_of_the_default_workload_is_seven_kernels_and_no_copy(cli, 
     facts = run.row("emulated", "fused")["facts"]
     assert run.status == 0
     assert (facts["launches_per_step"], facts["graph_other_nodes"], facts["copied_bytes_per_step"]) == (
-        "7",
+        "5",
         "0",
         "0",
     )

@@ -88,6 +88,13 @@ def test_the_fastest_gemm_that_passes_is_chosen_and_one_that_fails_is_reported(o
     assert ("a candidate failed, and was not used" in text) == (fast == "wrong")
 
 
+def test_a_fused_layer_chooses_between_its_own_kernels_and_a_variant(on_gpu):
+    options = ["--backend", "cuda", "--shape", LAYER, "--benchmark_filter=/(graph|fused)", *QUICK]
+    graph, fused = on_gpu("bench", *options, SCRIPT_FUSED="fast", LD_LIBRARY_PATH="")[0]["rows"]
+    assert "search" not in graph["facts"]
+    assert [each.split(":")[0] for each in fused["facts"]["search"].split("; ")] == ["its own choice", "fast"]
+
+
 def test_a_shared_gpu_is_said_to_be(on_gpu, small_csv):
     options = ["--data", small_csv, "--hidden", 4, "--batch", 4, "--backend", "cuda", "--mode", "fused"]
     result, text = on_gpu("run", *options, SCRIPT_SHARED="1")

@@ -30,6 +30,7 @@ BUGS = {
     "missing_syncwarp": ("race", r"with no __syncwarp\(\) between them"),
     "blocks_add": ("race", "with no fence and atomic between them"),
     "missing_fence": ("race", "thread 0 of block 1 reads byte 4 .* which thread 0 of block 0 writes"),
+    "relaxed_reader": ("race", "with no fence and atomic between them"),
     "early_reset": ("race", "with no fence and atomic between them"),
     "narrow_scope": ("race", "atomic only within its block"),
     "unwritten_shared": (

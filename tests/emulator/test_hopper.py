@@ -22,7 +22,10 @@ BUGS = {
     "early_sums": ("async-hazard", "reads a register of the wgmma at"),
     "missing_wgmma_fence": ("async-hazard", "with no wgmma.fence between them"),
     "early_refill": ("async-hazard", r"which the wgmma at \S+ reads, before that has been waited for"),
-    "rank_in_descriptor": ("out-of-bounds", "of block 1 has wgmma read byte 2048 of the shared array storage"),
+    "rank_in_descriptor": (
+        "out-of-bounds",
+        "of block 1 has wgmma read byte 2048 of the shared array storage",
+    ),
     "other_not_started": ("race", "which may not have started"),
     "other_has_exited": ("race", "which may have exited by then"),
     "block_barrier_in_cluster": ("race", r"byte 0 of the shared array value \(4 bytes\)"),
@@ -66,7 +69,9 @@ def test_each_swizzle_of_tma_and_of_wgmma_alone_agrees_with_cute_and_so_does_our
 
 @pytest.mark.parametrize(("sms", "seed"), [(2, 1), (2, 2), (132, 3)])
 def test_cutlass_gemm(emulate, sms, seed):
-    assert_clean(emulate("cutlass_hopper", options=SM_90, env={"WARPMARK_EMULATOR": f"sms={sms},seed={seed}"}), 2)
+    assert_clean(
+        emulate("cutlass_hopper", options=SM_90, env={"WARPMARK_EMULATOR": f"sms={sms},seed={seed}"}), 2
+    )
 
 
 # Numbered as in CUTLASS 4.3, which has 38.
@@ -96,7 +101,9 @@ def findings_without(emulate, cutlass_ptx, tmp_path):
     def run(site, seed=1):
         path = tmp_path / "mutant.ptx"
         path.write_text(without(cutlass_ptx, site))
-        done = emulate("cutlass_hopper", options=SM_90, env={"WARPMARK_EMULATOR": f"sms=2,seed={seed},ptx={path}"})
+        done = emulate(
+            "cutlass_hopper", options=SM_90, env={"WARPMARK_EMULATOR": f"sms=2,seed={seed},ptx={path}"}
+        )
         kinds = {finding["kind"] for finding in done.result["findings"]}
         assert done.status == (1 if kinds else 0), done.stderr
         return kinds
@@ -115,5 +122,9 @@ def test_every_mutant_of_cutlass_has_a_finding_in_any_order_or_is_harmless(cutla
     if len(sites(cutlass_ptx)) != 38:
         pytest.skip("this CUTLASS has other waits than 4.3")
     for seed in range(3):
-        assert {site for site in sites(cutlass_ptx) if not findings_without(site, seed)} == set(HARMLESS_IN_CUTLASS)
-    print(f"38 mutants of CUTLASS, of which {len(HARMLESS_IN_CUTLASS)} are harmless and the rest have findings")
+        assert {site for site in sites(cutlass_ptx) if not findings_without(site, seed)} == set(
+            HARMLESS_IN_CUTLASS
+        )
+    print(
+        f"38 mutants of CUTLASS, of which {len(HARMLESS_IN_CUTLASS)} are harmless and the rest have findings"
+    )

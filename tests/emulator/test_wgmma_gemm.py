@@ -37,7 +37,11 @@ def test_it_passes_at_ragged_sizes_with_one_tile_a_block_or_several(verify, sms)
     shapes = [
         f"gemm/{every if SLOW or sms == 2 else 'bf16/nt'}/m257/n12/k131/alpha-0.5",
         f"gemm/{every if SLOW else 'fp16/tn'}/m131/n259/k65/pad3/alpha3/beta2",
-    ] + SLOW * [f"gemm/{every}/m520/n260/k330/pad4", "gemm/fp16/nn/m2310/n260/k8", "gemm/bf16/nt/m130/n6/k1031/ldc8"]
+    ] + SLOW * [
+        f"gemm/{every}/m520/n260/k330/pad4",
+        "gemm/fp16/nn/m2310/n260/k8",
+        "gemm/bf16/nt/m130/n6/k1031/ldc8",
+    ]
     rows = verify(f"arch=90,sms={sms},seed={sms}", *shapes)
     assert {(row["status"], row["reason"]) for row in rows if row["status"] != "passed"} == set()
     assert {row["facts"]["variant"] for row in rows} == ({"wgmma"} if sms == 1 else {"wgmma", "wgmma-pair"})

@@ -38,6 +38,21 @@ def test_a_gemm_is_timed_warm_and_cold_beside_cublas(on_gpu):
     assert rows[-1]["facts"]["search"].startswith("gemm-ex: ")
 
 
+def test_cublaslt_takes_fp8_wherever_we_do(on_gpu):
+    rows = on_gpu("verify", "--backend", "cuda,cublas", "--shape", "gemm/fp8/nt/m256/n256/k4096")["rows"]
+    if rows[0]["status"] == "unsupported":
+        pytest.skip(rows[0]["reason"])
+    assert ("cublas", "passed") in {(row["backend"], row["status"]) for row in rows}
+
+
+def test_a_wide_layer_is_resident_and_repeats(on_gpu):
+    shape = "rnn/lstm/training/s64/h256/b32/w12"
+    row = on_gpu("verify", "--backend", "cuda", "--shape", shape, "--filter", "/fused$")["rows"][0]
+    if row["facts"]["gpu_arch"] == "sm_75":
+        pytest.skip("residency needs sm_80")
+    assert (row["facts"]["recurrence"], row["facts"]["repeatable"]) == ("resident", "yes")
+
+
 def test_the_emulators_tensor_cores_give_the_gpus_bits(on_gpu):
     shapes = "gemm/tf32,fp16,bf16,fp8/nt/m24/n40/k1031"
     result = on_gpu("verify", "--backend", "cuda,emulated", "--shape", shapes)

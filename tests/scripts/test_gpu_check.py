@@ -16,9 +16,9 @@ TRAINING = "train/gru/s276/h128/b32/w12"
 
 
 class Rehearsal:
-    def __init__(self, installed, budget, **env):
+    def __init__(self, installed, budget, *options, **env):
         prefix, environment = installed
-        command = [prefix / "bin/gpu-check", "--out", prefix / "out", "--budget", str(budget)]
+        command = [prefix / "bin/gpu-check", "--out", prefix / "out", "--budget", str(budget), *options]
         no_peers = {"WARPMARK_PYTORCH": "false", "WARPMARK_MINDSPORE": "false"}
         done = subprocess.run(command, env=environment | no_peers | env, capture_output=True, text=True)
         self.archive = done.stdout.splitlines()[-1]
@@ -108,6 +108,10 @@ def test_nvidias_tools_are_read_or_skipped_and_a_missing_library_is_no_pass(root
     assert "emulator: 8 global store sectors, and 8 by Nsight Compute" in summary
     assert summary.count("skipped: ========= Error: Device not supported") == 4
     assert "UNAVAILABLE: error: this build has no cudnn backend" in summary
+
+    chosen = Rehearsal((tmp_path, dict(os.environ)), 450, "--only", "wide,fp8,wdie").summary.splitlines()
+    assert [line.split()[0] for line in chosen[:2]] == ["wide", "fp8"]
+    assert chosen[2] == "There is no step wdie here."
 
 
 @pytest.fixture

@@ -55,7 +55,8 @@ Stack::Stack(const Gpu& gpu, const StackProblem& problem, Mode mode, const std::
                         ? std::size_t{1} * most_cooperating_blocks(queue_) * kernels::kPartialSums
                         : 0,
                     queue_.stream),
-      counters_(std::vector<unsigned>(most_cooperating_blocks(queue_)), queue_.stream),
+      counters_(std::vector<unsigned>(std::size_t{kernels::kCounterStride} * most_cooperating_blocks(queue_)),
+                queue_.stream),
       d_input_gates_(gate_gradients(true)),
       d_state_gates_(gate_gradients(cell_.splits_gradients || p_.bidirectional)),
       narrow_weights_(0, queue_.stream) {

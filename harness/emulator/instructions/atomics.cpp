@@ -116,6 +116,8 @@ void decode_update(Decoder& d) {
 }
 
 const Op* fence(Warp& warp, const Op& op, Mask lanes) {
+  for (const unsigned lane : LanesOf(warp.glimpsed ? lanes : 0))
+    warp.view.learn(bit(lane), std::exchange((*warp.glimpsed)[lane], {}));
   const Knowledge done = warp.view.release(lanes);
   for (const unsigned lane : LanesOf(lanes)) {
     warp.fenced_in_block[lane] = done;

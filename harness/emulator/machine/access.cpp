@@ -287,8 +287,12 @@ void Located::acquire() {
   if (!has_signals()) return;
   for_each_signal([&](std::uint64_t key, Mask lanes, const Signals* wider) {
     const auto learn_from = [&](const Signals& signals) {
-      if (const auto found = signals.find(key); found != signals.end())
-        warp_.view.learn(lanes, found->second);
+      const auto found = signals.find(key);
+      if (found == signals.end()) return;
+      if (!access_.at->says_relaxed) return warp_.view.learn(lanes, found->second);
+      if (!warp_.glimpsed) warp_.glimpsed = std::make_unique<PerLane<Knowledge>>();
+      for (const unsigned lane : LanesOf(lanes))
+        (*warp_.glimpsed)[lane] = (*warp_.glimpsed)[lane].joined(found->second);
     };
     learn_from(block.signals);
     if (wider != nullptr) learn_from(*wider);

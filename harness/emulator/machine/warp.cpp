@@ -82,6 +82,7 @@ void Warp::start() {
   taint.clear();
   view = {.block = static_cast<std::uint32_t>(block.number), .warp = index};
   if (std::exchange(has_fenced, false)) fenced_in_block = fenced = {};
+  glimpsed.reset();
   carries = 0;
   copies.clear();
   committed_groups = {};

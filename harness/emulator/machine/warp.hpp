@@ -118,6 +118,7 @@ class Warp {
   Viewpoint view;
   PerLane<Knowledge> fenced_in_block, fenced;  // what a lane's next strong write will release
   bool has_fenced = false;
+  std::unique_ptr<PerLane<Knowledge>> glimpsed;  // by .relaxed reads, and learned at the lane's next fence
 
   PerLane<Stack> stacks;
   Mask carries = 0;  // of add.cc

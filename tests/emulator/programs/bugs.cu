@@ -61,6 +61,20 @@ __global__ void missing_fence(int* out, bool mended) {
   }
 }
 
+__global__ void relaxed_reader(int* out, bool mended) {
+  if (threadIdx.x != 0) return;
+  if (blockIdx.x == 0) {
+    out[1] = 42;  // relaxed_reader
+    __threadfence();
+    atomicExch(&out[0], 1);
+  } else {
+    for (int flag = 0; flag == 0;)
+      asm volatile("ld.relaxed.gpu.s32 %0, [%1];" : "=r"(flag) : "l"(out) : "memory");
+    if (mended) __threadfence();
+    out[2] = out[1];  // relaxed_reader
+  }
+}
+
 __global__ void early_reset(int* out, bool mended) {
   if (threadIdx.x != 0) return;
   __threadfence();
@@ -158,7 +172,8 @@ int main(int argc, char** argv) {
       BUG(unwritten_global), BUG(absent_lane),         BUG(skipped_barrier),
       BUG(two_barriers),     BUG(endless_spin),        BUG(missing_wait),
       BUG(too_many_threads), BUG(after_free),          BUG(early_reset),
-      BUG(failed_assertion), BUG(unknown_instruction), BUG(wild)};
+      BUG(failed_assertion), BUG(unknown_instruction), BUG(wild),
+      BUG(relaxed_reader)};
   const std::string name = argv[1];
   const bool mended = argc > 2;
   int* out = nullptr;

@@ -4,6 +4,7 @@
 //   SCRIPT_START_S   how long each process takes to start
 //   SCRIPT_SEARCH    what cudnn's algorithm `fast` does in place of working: hangs, fails or declines
 //   SCRIPT_GEMM      gives every GEMM the variants `standard` and `fast`; if it is `wrong`, so is `fast`
+//   SCRIPT_FUSED     names a variant that our layers have besides their own choice
 #include <dlfcn.h>
 #include <unistd.h>
 
@@ -108,6 +109,7 @@ class ScriptedGpu final : public Backend {
   }
   std::vector<std::string> variants(const Problem& problem) const override {
     const bool is_gemm = std::holds_alternative<GemmProblem>(problem);
+    if (!is_gemm && !is_cudnn_ && !setting("SCRIPT_FUSED").empty()) return {setting("SCRIPT_FUSED")};
     return (is_gemm ? !setting("SCRIPT_GEMM").empty() : is_cudnn_)
                ? std::vector<std::string>{"standard", "fast"}
                : std::vector<std::string>{};

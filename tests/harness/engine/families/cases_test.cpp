@@ -128,8 +128,8 @@ TEST(Relations, TheVendorsFastestFp32RowIsThePeer) {
 /// The verdict on our FP16 GEMM at 4096, which takes 1 ms, after `change` to it and to cuBLAS's two rows.
 TargetVerdict target_with(const std::function<void(std::vector<Row>&)>& change) {
   const std::string name = "gemm/fp16/nn/m4096/n4096/k4096";
-  std::vector rows{timed(name, "cuda", 1, 1, {{"gpu_arch", "sm_89"}}), timed(name, "cublas", 1.1, 1),
-                   timed(name, "cublas", 0.95, 1, {{"variant", "lt2"}})};
+  std::vector rows{timed(name, "cuda", 1, 1, {{"gpu_arch", "sm_89"}}), timed(name, "cublas", 1.2, 1),
+                   timed(name, "cublas", 1.05, 1, {{"variant", "lt2"}})};
   rows[1].mode = "eager";
   rows[2].mode = "graph";
   change(rows);
@@ -140,9 +140,9 @@ TargetVerdict target_with(const std::function<void(std::vector<Row>&)>& change) 
 TEST(Targets, AreJudgedAgainstTheLibrarysBestRowWhichIsNamed) {
   const TargetVerdict verdict = target_with([](auto&) {});
   EXPECT_EQ(verdict.outcome, TargetVerdict::Outcome::met);
-  EXPECT_EQ(verdict.ratio, 0.95);
+  EXPECT_EQ(verdict.ratio, 1.05);
   EXPECT_EQ(verdict.peer, "cublas graph lt2");
-  EXPECT_EQ(target_with([](auto& rows) { rows[2].timing->median_ms = 0.8; }).outcome,
+  EXPECT_EQ(target_with([](auto& rows) { rows[2].timing->median_ms = 0.98; }).outcome,
             TargetVerdict::Outcome::missed);
 }
 
@@ -155,9 +155,19 @@ TEST(Targets, GetNoVerdictAgainstAWeakenedPeerOrOnAnotherGpu) {
   EXPECT_EQ(reason([](auto& rows) { rows.pop_back(); }), "cublas graph was not run");
   EXPECT_EQ(reason([](auto& rows) { rows[2].fail("it crashed"); }), "cublas graph failed");
   EXPECT_THAT(reason([](auto& rows) { rows[2].facts["search_failed"] = "lt1 hung"; }), HasSubstr("lt1 hung"));
-  EXPECT_THAT(reason([](auto& rows) { rows[0].facts["gpu_arch"] = "sm_90"; }), HasSubstr("sm_86 and sm_89"));
+  EXPECT_THAT(reason([](auto& rows) { rows[0].facts["gpu_arch"] = "sm_80"; }),
+              HasSubstr("sm_86, sm_89, sm_90"));
   EXPECT_THAT(reason([](auto& rows) { rows[0].metrics["other_gpu_processes"] = 1; }),
               HasSubstr("other processes"));
+}
+
+TEST(Targets, DependOnTheArchitecture) {
+  const auto least_on = [](const std::string& arch) {
+    const std::vector rows{timed("gemm/fp32/nn/m4096/n4096/k4096", "cuda", 1, 1, {{"gpu_arch", arch}})};
+    return judge_targets(rows).at(0).least;
+  };
+  EXPECT_EQ(least_on("sm_89"), 1);
+  EXPECT_EQ(least_on("sm_90"), 0.95);
 }
 
 TEST(Halves, EveryValueSurvivesTheRoundTripAndTiesGoToEven) {
