@@ -50,7 +50,7 @@ struct PassProduct {
     if (row < plan.tile_rows && first + row < end) {
       const char* from = terms(step, first + row);
       const SharedAddress to = shared_address(&shared_at<char>(tile + row * plan.row_bytes));
-#pragma unroll 2
+#pragma unroll 1  // any more spills
       for (int byte = (thread & (copiers - 1)) * 16; byte < plan.row_bytes / 32 * 32; byte += copiers * 16) {
         const bool exists = byte < term_bytes();
         copy_async(to + byte, from + (exists ? byte : 0), exists ? 16 : 0);

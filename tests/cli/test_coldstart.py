@@ -81,7 +81,7 @@ def small_copy(build, private, tmp_path):
     shutil.copy(build / "bin" / "warpmark", tmp_path / "bin")
     copy = tmp_path / "lib" / "warpmark"
     shutil.copytree(
-        private / "ptx", copy / "ptx", ignore=lambda _, names: [n for n in names if n.endswith(".ptx")]
+        private / "ptx", copy / "ptx", ignore=shutil.ignore_patterns("*.ptx", "compute_90a")
     )
     for target in (copy / "ptx").iterdir():
         for name in ("train.adam.ptx", "train.gather.ptx", "other.gather.ptx"):
@@ -110,7 +110,7 @@ def test_with_no_gpu_each_family_gets_its_compile_time_and_size(cli, private):
 
 
 def test_every_shipped_target_compiles_for_a_later_architecture(small_copy, private):
-    for target in (private / "ptx").iterdir():
+    for target in (private / "ptx").glob("compute_*[0-9]"):
         to = f"sm_{max(90, int(target.name.split('_')[1]))}"
         done, rows = small_copy("--from", target.name, "--to", to)
         assert done.returncode == 0

@@ -33,7 +33,7 @@ def test_every_shipped_kernel_is_listed_once_for_each_architecture_with_its_thre
     assert len(kernels) == len({(k["name"], k["arch"]) for k in kernels}) == shipped * len(architectures)
     assert [kernel["name"] for kernel in kernels if kernel["threads"] is None] == []
     for kernel in kernels:
-        too_large_for_turing = kernel["arch"] == "sm_75" and "<Lstm,128" in kernel["name"]
+        too_large_for_turing = kernel["arch"] == "sm_75" and kernel["shared_bytes"] > 64 * 1024
         if kernel["occupancy"] is not None:
             assert kernel["occupancy"] == 0 if too_large_for_turing else 0 < kernel["occupancy"] <= 1
 

@@ -231,7 +231,7 @@ def test_another_interface_version_is_refused_by_name(cli, build):
     run = cli("verify", "--plugin", build / "tests/plugins/from_the_future.so")
     assert (run.status, run.result) == (2, None)
     assert (
-        "from_the_future.so was built for version 99 of the backend interface, and this is version 2"
+        "from_the_future.so was built for version 99 of the backend interface, and this is version 3"
         in run.stderr
     )
 

@@ -20,7 +20,7 @@ target_link_options(warpmark-coldstart PRIVATE "LINKER:--enable-new-dtags")
 # nvcc put in its object file, and one of the PTX that we ship. Nothing is compiled again.
 find_program(WARPMARK_FATBINARY fatbinary HINTS "${CUDAToolkit_BIN_DIR}" REQUIRED)
 set(images "")
-foreach(module gemm.sgemm rnn.gru train.adam train.gather train.loss)
+foreach(module gemm.sgemm rnn.gru train.adam train.folded train.gather train.loss)
   cmake_path(GET module STEM family)
   cmake_path(GET module EXTENSION file)
   string(SUBSTRING "${file}" 1 -1 file)

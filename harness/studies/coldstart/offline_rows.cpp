@@ -35,8 +35,9 @@ std::set<int> shipped_targets() {
   std::set<int> targets;
   std::error_code missing;
   for (const auto& folder : fs::directory_iterator(os::private_directory() / "ptx", missing)) {
-    if (const std::optional<Target> target = parse_target(folder.path().filename().string()))
-      targets.insert(target->arch.number);
+    // compute_90a holds only the Hopper GEMM.
+    const std::optional<Target> target = parse_target(folder.path().filename().string());
+    if (target && target->suffix == Suffix::none) targets.insert(target->arch.number);
   }
   return targets;
 }
