@@ -22,7 +22,7 @@ set(plugin_sources
   harness/backends/plugin/adapter.cpp harness/backends/plugin/declarations.cpp kernels/timing/stamp.cu)
 set(plugin_headers
   harness/core/backend.hpp harness/core/counts.hpp harness/core/emulator.hpp harness/core/error.hpp harness/core/half.hpp
-  harness/core/operation.hpp harness/core/traits.hpp harness/core/workload.hpp
+  harness/core/operation.hpp harness/core/random.hpp harness/core/traits.hpp harness/core/workload.hpp
   harness/backends/gpu/gpu.hpp harness/backends/gpu/mirrored.hpp harness/backends/gpu/replay.hpp
   harness/backends/gpu/resources.hpp harness/backends/gpu/stopwatch.hpp harness/backends/plugin/adapter.hpp
   harness/backends/plugin/custom.hpp harness/backends/plugin/declarations.hpp harness/backends/plugin/kernel.hpp

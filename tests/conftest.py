@@ -1,5 +1,6 @@
 """Fixtures for the end-to-end tests, which run the built program as a user would."""
 
+import fcntl
 import json
 import math
 import os
@@ -102,6 +103,20 @@ def scripted(build, tmp_path_factory):
         return prefix, {**os.environ, "HEALTHY_MODULE": str(healthy), "LD_LIBRARY_PATH": str(prefix)}
 
     return install
+
+
+@pytest.fixture(scope="session")
+def verified(warpmark, needs_module, tmp_path_factory):
+    """The rows of a whole `verify` with no GPU. It takes minutes, so pytest's workers share one run."""
+    needs_module("emulated")
+    folder = tmp_path_factory.getbasetemp()
+    path = (folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / "verified.json"
+    with open(path.with_suffix(".lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not path.exists():
+            command = [warpmark, "verify", "--seed", "11", "--json", path]
+            subprocess.run(command, env={**os.environ, "CUDA_VISIBLE_DEVICES": ""}, check=True)
+    return [row for row in strict_json(path.read_text())["rows"] if row["status"] != "unavailable"]
 
 
 @pytest.fixture

@@ -34,12 +34,15 @@ def tensor_shapes(path):
 def test_beijing_ends_at_pytorchs_float64_rmse_in_every_mode(cli, real_data, root, needs_module):
     needs_module("emulated")
     expected = json.loads((root / "tests/fixtures/pytorch_beijing.json").read_text())["rmse"]
-    run = cli("run", "--data", real_data("series/beijing_inflow_15min.csv"), "--backend", "cpu,emulated")
+    # The first two modes launch the same kernels as `graph`, and each takes a minute.
+    modes = MODES if "WARPMARK_SLOW" in os.environ else MODES[2:]
+    data = real_data("series/beijing_inflow_15min.csv")
+    run = cli("run", "--data", data, "--backend", "cpu,emulated", "--mode", ",".join(modes))
     assert run.status == 0
     assert (run.result["data"]["steps"], run.result["data"]["series"]) == (1800, 276)
     assert run.result["naive_rmse"] == pytest.approx(101.02, abs=0.005)
     assert run.result["oracle_rmse"] == pytest.approx(expected, rel=1e-11)
-    assert [row["rmse"] for row in run.result["rows"]] == pytest.approx([expected] * 5, rel=1e-5)
+    assert [row["rmse"] for row in run.result["rows"]] == pytest.approx([expected] * (1 + len(modes)), rel=1e-5)
 
 
 def test_unstable_training_is_said_to_be_so_and_judged_by_its_first_step(cli):

@@ -6,11 +6,8 @@ from collections import Counter
 import pytest
 
 
-def test_with_no_gpu_every_cpu_and_emulated_implementation_passes(cli, needs_module):
-    needs_module("emulated")
-    run = cli("verify", "--seed", 11)
-    rows = [row for row in run.result["rows"] if row["status"] != "unavailable"]
-    assert run.status == 0, run.stderr
+def test_with_no_gpu_every_cpu_and_emulated_implementation_passes(verified):
+    rows = verified
     assert {(row["backend"], row["status"]) for row in rows} == {("cpu", "passed"), ("emulated", "passed")}
     assert all(row["ms_per_step"] is None for row in rows)
 
@@ -39,7 +36,7 @@ def test_small_gpus_take_the_other_tiles_and_several_rows_a_block(cli, needs_mod
         *(f"--shape={shape}" for shape in shapes),
         env={"WARPMARK_EMULATOR": device},
     )
-    tensor_cores = ["unsupported"] if "arch=75" in device else ["passed"] * 2
+    tensor_cores = ["unsupported"] if "arch=75" in device else ["passed"] * 3
     assert [row["status"] for row in run.result["rows"]] == ["passed"] * 3 + tensor_cores
 
 

@@ -66,6 +66,6 @@ def test_resident_kernels_have_no_bank_conflict_and_use_whole_sectors(cli, needs
     needs_module("emulated")
     shape = "rnn/lstm/training/s8/h256/b16/w3/fp32,bf16"
     counts = cli("verify", "--backend", "emulated", "--shape", shape, "--filter", "/fused$").result["counts"]
-    resident = [kernel for kernel in counts if kernel["kernel"].startswith("resident")]
+    resident = [kernel for kernel in counts if kernel["name"].startswith("resident")]
     assert len(resident) == 4
     assert {(k["shared_bank_conflicts"], k["global_excess_sectors"]) for k in resident} == {(0, 0)}

@@ -75,7 +75,7 @@ def mutants_of(text):
 @pytest.fixture(scope="module")
 def verify(warpmark):
     def run(*options, settings=DEVICE):
-        command = [warpmark, "verify", "--backend", "emulated", "--json", "-", *options]
+        command = [warpmark, "verify", "--backend", "emulated", "--seed", "11", "--json", "-", *options]
         done = subprocess.run(command, capture_output=True, env={**os.environ, "WARPMARK_EMULATOR": settings})
         assert done.stdout, done.stderr
         return json.loads(done.stdout)["rows"]
@@ -96,11 +96,10 @@ def mutants(build, needs_module):
 
 
 @pytest.fixture(scope="module")
-def rows_of_kernel(mutants, verify):
-    rows = verify()
-    assert {row["status"] for row in rows} == {"passed"}
+def rows_of_kernel(mutants, verified):
+    assert {row["status"] for row in verified} == {"passed"}
     found = {}
-    for row in rows:
+    for row in verified:
         for kernel in row["facts"].get("emulated_kernels", "").split():
             found.setdefault(kernel, []).append(row["name"])
     return found

@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import tarfile
 import zipfile
@@ -64,6 +65,22 @@ def test_it_loads_nothing_from_the_build_or_the_system_but_glibc(bundle, needs_m
         "libpthread",
         "librt",
     }
+
+
+def test_thinning_leaves_every_gpu_the_code_that_it_would_choose(bundle, build, cli, needs_module):
+    needs_module("cuda")
+    if not shutil.which("cuobjdump"):
+        pytest.skip("cuobjdump is not installed")
+
+    def seen_in(prefix):
+        module = prefix / "lib/warpmark/cuda.so"
+        usage = subprocess.check_output(["cuobjdump", "-res-usage", module], text=True)
+        report = cli("inspect", "--arch", "75,80,86,87,89,90,100,120,121", module).stdout
+        verdicts = re.findall(r"(?m)^  sm_\d+ .*", report)
+        assert len(verdicts) == 9
+        return re.findall(r"Function .*\n.*", usage), verdicts
+
+    assert seen_in(bundle) == seen_in(build)
 
 
 def test_no_library_is_sought_in_the_current_folder(bundle):

@@ -69,7 +69,8 @@ Space take_space(Decoder& decoder) {
 void take_order(Decoder& decoder) {
   const int chosen = decoder.choose({"weak", "relaxed", "acquire", "release", "acq_rel"});
   if (chosen >= 0) decoder.at.order = static_cast<Order>(chosen);
-  decoder.at.says_relaxed = chosen == static_cast<int>(Order::relaxed);
+  decoder.at.reads_relaxed =
+      chosen == static_cast<int>(Order::relaxed) || chosen == static_cast<int>(Order::release);
   if (decoder.take("volatile")) decoder.at.order = Order::relaxed;
   decoder.at.block_scope = decoder.choose({"cta", "cluster", "gpu", "sys"}) == 0;
 }

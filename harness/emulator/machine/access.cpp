@@ -289,7 +289,7 @@ void Located::acquire() {
     const auto learn_from = [&](const Signals& signals) {
       const auto found = signals.find(key);
       if (found == signals.end()) return;
-      if (!access_.at->says_relaxed) return warp_.view.learn(lanes, found->second);
+      if (!access_.at->reads_relaxed) return warp_.view.learn(lanes, found->second);
       if (!warp_.glimpsed) warp_.glimpsed = std::make_unique<PerLane<Knowledge>>();
       for (const unsigned lane : LanesOf(lanes))
         (*warp_.glimpsed)[lane] = (*warp_.glimpsed)[lane].joined(found->second);

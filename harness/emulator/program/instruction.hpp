@@ -106,7 +106,7 @@ struct Instruction {
 
   Space space = Space::generic;
   Order order = Order::weak;
-  bool says_relaxed = false;     // in so many words, unlike a volatile access or a bare atomic
+  bool reads_relaxed = false;    // by its own word, unlike a volatile access or a bare atomic
   bool block_scope = false;      // .cta: it is atomic, and orders, only within its block
   bool reaches_cluster = false;  // .shared::cluster: its address may be in another block
   Agent agent = Agent::thread;
