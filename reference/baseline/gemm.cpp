@@ -19,6 +19,9 @@ struct Workspace {
 void pack(Strided from, Index columns, float scale, Rows to) {
   if (from.term_stride == 1) {
     for (Index i = 0; i < to.count; ++i) {
+      // A row is too short for the hardware's prefetcher to get ahead.
+      for (Index j = 0; j < columns && i + 2 < to.count; j += 16)
+        __builtin_prefetch(from.data + (i + 2) * from.row_stride + j);
       for (Index j = 0; j < columns; ++j) to[i][j] = scale * from.data[i * from.row_stride + j];
     }
     return;

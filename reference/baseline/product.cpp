@@ -13,11 +13,12 @@ constexpr Index tallest_strip(Index panels) {
   return kLanes == 16 ? 8 : 6;
 }
 
-/// There is a Sum for each vector of each row.
+/// There is a Sum for each vector of each row. The structs come by reference: copying one just after its
+/// fields were stored makes the CPU wait until the previous strip has drained.
 template <Index Vectors, Index... Sum>
-[[gnu::flatten]] void multiply_strip(Strided a, const Panels& b, Rows out, bool accumulate) {
-  const auto place = [&](Index sum) {
-    return out[sum / Vectors] + sum % Vectors / 2 * b.out_stride + sum % 2 * kLanes;
+[[gnu::flatten]] void multiply_strip(const Strided& a, const Panels& b, const Rows& out, bool accumulate) {
+  const auto place = [first = out.data, down = out.stride, across = b.out_stride](Index sum) {
+    return first + sum / Vectors * down + sum % Vectors / 2 * across + sum % 2 * kLanes;
   };
   // `out` is fetched now and added last, so the multiply-adds never wait for it.
   (__builtin_prefetch(place(Sum) + Sum % 2 * (kLanes - 1), 1), ...);
@@ -46,7 +47,7 @@ constexpr auto strips_up_to(std::integer_sequence<Index, Height...> /*heights*/)
 }
 
 template <Index Count>
-void multiply_in_strips(Strided a, const Panels& b, Rows out, bool accumulate) {
+void multiply_in_strips(const Strided& a, const Panels& b, const Rows& out, bool accumulate) {
   constexpr Index kTallest = tallest_strip(Count);
   static constexpr auto kStrips = strips_up_to<2 * Count>(std::make_integer_sequence<Index, kTallest>());
   // 16 rows go as 6, 5, 5 and 14 as 5, 5, 4: under four rows there are too few sums to hide the FMA's
@@ -64,7 +65,7 @@ void multiply_in_strips(Strided a, const Panels& b, Rows out, bool accumulate) {
 
 }  // namespace
 
-void multiply_side_by_side(Strided a, const Panels& b, Rows out, bool accumulate) {
+void multiply_side_by_side(const Strided& a, const Panels& b, const Rows& out, bool accumulate) {
   (b.count == 1 ? multiply_in_strips<1> : multiply_in_strips<kPanelsAtOnce>)(a, b, out, accumulate);
 }
 

@@ -32,7 +32,7 @@ struct Panels {
 
 /// out[out.count, kPanel] = a[out.count, terms] * panel for each panel, added to `out` if `accumulate`. Each
 /// sum runs through its terms in order, however the rows are divided.
-void multiply_side_by_side(Strided a, const Panels& b, Rows out, bool accumulate);
+void multiply_side_by_side(const Strided& a, const Panels& b, const Rows& out, bool accumulate);
 
 /// out = a * B, where B is `panels` panels of `terms` terms, one after another.
 void multiply_panels(Rows a, const float* b, Index terms, Index panels, Rows out);
