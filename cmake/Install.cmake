@@ -24,7 +24,8 @@ set(plugin_headers
   harness/core/backend.hpp harness/core/counts.hpp harness/core/emulator.hpp harness/core/error.hpp harness/core/half.hpp
   harness/core/operation.hpp harness/core/random.hpp harness/core/traits.hpp harness/core/workload.hpp
   harness/backends/gpu/gpu.hpp harness/backends/gpu/mirrored.hpp harness/backends/gpu/replay.hpp
-  harness/backends/gpu/resources.hpp harness/backends/gpu/stopwatch.hpp harness/backends/plugin/adapter.hpp
+  harness/backends/gpu/resources.hpp harness/backends/gpu/rows.hpp harness/backends/gpu/stopwatch.hpp
+  harness/backends/plugin/adapter.hpp
   harness/backends/plugin/custom.hpp harness/backends/plugin/declarations.hpp harness/backends/plugin/kernel.hpp
   kernels/device/format.hpp kernels/device/intrinsics.cuh kernels/device/launch.cuh kernels/device/queue.hpp
   kernels/device/reduce.cuh kernels/device/tensor.cuh kernels/timing/stamp.hpp)

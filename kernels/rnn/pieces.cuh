@@ -35,14 +35,24 @@ __device__ __forceinline__ T& shared_at(int byte) {
   return *reinterpret_cast<T*>(&dynamic_shared<char>() + byte);
 }
 
+/// What follows from this value is computed here and now. The weights leave too few registers for the
+/// compiler to keep every address of a time step from one step to the next.
+__device__ __forceinline__ int not_hoisted(int value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
 /// Calls work(i, piece, slice) for the pieces of this warp, with i known at compile time.
 template <int PerWarp, class Work>
 __device__ __forceinline__ void for_own_pieces(const Residency& plan, Work work) {
   const int warp = thread_in_block<Residency::kThreads>() / kWarpSize;
+  int slice = not_hoisted(warp % plan.slices);
 #pragma unroll
   for (int i = 0; i < PerWarp; ++i) {
     const int piece = i * Residency::kWarps + warp;
-    if (piece < plan.pieces) work(i, piece, piece % plan.slices);
+    if (piece < plan.pieces) work(i, piece, slice);
+    slice += plan.slice_step;
+    if (slice >= plan.slices) slice -= plan.slices;
   }
 }
 

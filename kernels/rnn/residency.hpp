@@ -33,6 +33,7 @@ struct Residency {
   int tile_rows;    // that pass through shared memory at once
   int fetch_shift;  // 1 << this many warps copy each of them
   int slices, pieces;
+  int slice_step;  // from one piece of a warp to its next
 
   // Shared memory holds each piece's share of the sums, and then one or two tiles.
   int share_bytes, row_bytes;
@@ -76,6 +77,7 @@ inline std::optional<Residency> lay_out(const Layer& layer, int gates, Pass pass
                .fetch_shift = std::countr_zero(std::bit_floor(1U * R::kWarps / tile_rows)),
                .slices = slices,
                .pieces = ceil_div(columns, piece.columns) * slices,
+               .slice_step = R::kWarps % slices,
                .share_bytes = is_fma ? 128 * tile_rows : 512,
                // For the tensor cores, rows that are four apart must start 16 banks apart.
                .row_bytes = slices * piece.slice_bytes + (is_fma ? 0 : 16)};

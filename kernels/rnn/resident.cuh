@@ -45,12 +45,13 @@ struct PassProduct {
 
   /// Starts to copy rows to a tile in shared memory, and pads them with zeros.
   __device__ __forceinline__ void fetch(const Residency& plan, int step, int first, int end, int tile) const {
-    const int thread = thread_in_block<Residency::kThreads>(), copiers = kWarpSize << plan.fetch_shift;
+    const int thread = not_hoisted(thread_in_block<Residency::kThreads>()),
+              copiers = kWarpSize << plan.fetch_shift;
     const int row = thread / kWarpSize >> plan.fetch_shift;
     if (row < plan.tile_rows && first + row < end) {
       const char* from = terms(step, first + row);
       const SharedAddress to = shared_address(&shared_at<char>(tile + row * plan.row_bytes));
-#pragma unroll 1  // any more spills
+#pragma unroll 1
       for (int byte = (thread & (copiers - 1)) * 16; byte < plan.row_bytes / 32 * 32; byte += copiers * 16) {
         const bool exists = byte < term_bytes();
         copy_async(to + byte, from + (exists ? byte : 0), exists ? 16 : 0);

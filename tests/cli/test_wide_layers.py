@@ -62,10 +62,22 @@ def test_the_bits_do_not_depend_on_the_order_of_blocks(fused):
     assert [row["checks"] for row in first] == [row["checks"] for row in second]
 
 
-def test_resident_kernels_have_no_bank_conflict_and_use_whole_sectors(cli, needs_module):
+def test_a_resident_step_has_no_bank_conflict_and_wastes_only_the_halves_of_16_bit_stores(cli, needs_module):
     needs_module("emulated")
-    shape = "rnn/lstm/training/s8/h256/b16/w3/fp32,bf16"
-    counts = cli("verify", "--backend", "emulated", "--shape", shape, "--filter", "/fused$").result["counts"]
-    resident = [kernel for kernel in counts if kernel["name"].startswith("resident")]
-    assert len(resident) == 4
-    assert {(k["shared_bank_conflicts"], k["global_excess_sectors"]) for k in resident} == {(0, 0)}
+
+    def excess_sectors(steps):
+        shape = f"rnn/lstm/training/s8/h256/b16/w{steps}/fp32,bf16"
+        run = cli("verify", "--backend", "emulated", "--shape", shape, "--filter", "/fused$")
+        resident = [kernel for kernel in run.result["counts"] if kernel["name"].startswith("resident")]
+        assert [kernel["shared_bank_conflicts"] for kernel in resident] == [0] * 4
+        return {kernel["name"]: kernel["global_excess_sectors"] / kernel["launches"] for kernel in resident}
+
+    # A warp has 8 units of a row, which in 16 bits are half a sector.
+    states = 16 * 256 * 2 // 32
+    short, long = excess_sectors(2), excess_sectors(3)
+    assert {name: long[name] - short[name] for name in long} == {
+        "resident_forward<Lstm,FmaPieces>": 0,
+        "resident_backward<Lstm,FmaPieces>": 0,
+        "resident_forward<Lstm,TensorPieces>": states,
+        "resident_backward<Lstm,TensorPieces>": 4 * states,
+    }
