@@ -80,9 +80,7 @@ def small_copy(build, private, tmp_path):
     (tmp_path / "bin").mkdir()
     shutil.copy(build / "bin" / "warpmark", tmp_path / "bin")
     copy = tmp_path / "lib" / "warpmark"
-    shutil.copytree(
-        private / "ptx", copy / "ptx", ignore=shutil.ignore_patterns("*.ptx", "compute_90a")
-    )
+    shutil.copytree(private / "ptx", copy / "ptx", ignore=shutil.ignore_patterns("*.ptx", "compute_90a"))
     for target in (copy / "ptx").iterdir():
         for name in ("train.adam.ptx", "train.gather.ptx", "other.gather.ptx"):
             shutil.copy(private / "ptx" / target.name / name.replace("other", "train"), target / name)

@@ -42,7 +42,9 @@ def test_beijing_ends_at_pytorchs_float64_rmse_in_every_mode(cli, real_data, roo
     assert (run.result["data"]["steps"], run.result["data"]["series"]) == (1800, 276)
     assert run.result["naive_rmse"] == pytest.approx(101.02, abs=0.005)
     assert run.result["oracle_rmse"] == pytest.approx(expected, rel=1e-11)
-    assert [row["rmse"] for row in run.result["rows"]] == pytest.approx([expected] * (1 + len(modes)), rel=1e-5)
+    assert [row["rmse"] for row in run.result["rows"]] == pytest.approx(
+        [expected] * (1 + len(modes)), rel=1e-5
+    )
 
 
 def test_unstable_training_is_said_to_be_so_and_judged_by_its_first_step(cli):
