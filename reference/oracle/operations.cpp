@@ -14,10 +14,10 @@ Sequence sequence(std::span<const double> values, const LayerShape& shape, int w
 
 std::vector<State> states(std::span<const double> h, std::span<const double> c, const LayerShape& shape) {
   const bool has_h = !h.empty(), has_c = !c.empty();
-  std::vector<State> all;
-  for (int i = 0; i < shape.layers * shape.directions; ++i) {
-    all.push_back({has_h ? take(h, shape.batch, shape.outputs()) : Matrix::Zero(shape.batch, shape.outputs()),
-                   has_c ? take(c, shape.batch, shape.hidden) : Matrix::Zero(shape.batch, shape.hidden)});
+  std::vector<State> all(shape.layers * shape.directions);
+  for (State& state : all) {
+    state = {has_h ? take(h, shape.batch, shape.outputs()) : Matrix::Zero(shape.batch, shape.outputs()),
+             has_c ? take(c, shape.batch, shape.hidden) : Matrix::Zero(shape.batch, shape.hidden)};
   }
   return all;
 }

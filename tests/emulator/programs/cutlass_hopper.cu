@@ -1,5 +1,8 @@
 // CUTLASS's sm_90a GEMM: persistent clusters of two blocks, TMA loads with multicast, producer and consumer
 // warps, wgmma, and an epilogue that goes through stmatrix and TMA stores. No size is a multiple of its tile.
+#ifndef __NVCC__  // CUTLASS looks for nvcc's version, which clang-tidy does not have
+#define CUTLASS_SM90_COLLECTIVE_BUILDER_SUPPORTED
+#endif
 #include <cutlass/cutlass.h>
 
 #include <cutlass/epilogue/collective/collective_builder.hpp>

@@ -1,4 +1,7 @@
 // Correct uses of clusters, bulk copies and tensor maps, with their results checked.
+#ifndef __NVCC__  // clang-tidy has clusters too
+#define _CG_CLUSTER_INTRINSICS_AVAILABLE
+#endif
 #include <cooperative_groups.h>
 
 #include "kernels/device/tma.cuh"
