@@ -116,23 +116,27 @@ def _random(*shape: int) -> Floats:
     return np.random.default_rng(shape).uniform(-1, 1, shape).astype(np.float32)
 
 
-def gemm(dnnl: Library, size: int) -> tuple[float, list[Dump]]:
-    """The faster of its two ways, from and to plain row-major matrices as ours works."""
+def sgemm(dnnl: Library, size: int) -> tuple[float, Dump]:
+    """From and to plain row-major matrices, as ours works."""
     a, b = _random(2, size, size)
-    results = by_sgemm, by_matmul = np.zeros_like(a), np.zeros_like(a)
+    c = np.zeros_like(a)
     n, plain = c_int64(size), c_char(b"N")
-    first, second, out = (c_void_p(array.ctypes.data) for array in (a, b, by_sgemm))
+    first, second, out = (c_void_p(array.ctypes.data) for array in (a, b, c))
     arguments = (plain, plain, n, n, n, c_float(1), first, n, second, n, c_float(0), out, n)
+    return _median_ms(lambda: dnnl.call("sgemm", *arguments)), {"a": a[:64], "b": b, "c": c[:64]}
+
+
+def matmul(dnnl: Library, size: int) -> tuple[float, Dump]:
+    """The same by its other kernel, which is the faster on some CPUs."""
+    a, b = _random(2, size, size)
+    c = np.zeros_like(a)
     layout = dnnl.layout(a)
     plan = dnnl.make("matmul_primitive_desc_create", dnnl.engine, layout, layout, None, layout, None)
-    matmul = dnnl.bind(
-        plan, {i: dnnl.memory(layout, m) for i, m in {SRC: a, WEIGHTS: b, DST: by_matmul}.items()}
-    )
-    ms = min(_median_ms(lambda: dnnl.call("sgemm", *arguments)), _median_ms(matmul))
-    return ms, [{"a": a[:64], "b": b, "c": c[:64]} for c in results]
+    run = dnnl.bind(plan, {i: dnnl.memory(layout, m) for i, m in {SRC: a, WEIGHTS: b, DST: c}.items()})
+    return _median_ms(run), {"a": a[:64], "b": b, "c": c[:64]}
 
 
-def gru(dnnl: Library, inputs: int, hidden: int, batch: int, steps: int) -> tuple[float, list[Dump]]:
+def gru(dnnl: Library, inputs: int, hidden: int, batch: int, steps: int) -> tuple[float, Dump]:
     """One layer forward and back, with PyTorch's equations. Rearranging its weights is not timed."""
     given = {
         SRC: _random(steps, batch, inputs),
@@ -180,13 +184,13 @@ def gru(dnnl: Library, inputs: int, hidden: int, batch: int, steps: int) -> tupl
     }
     for name, i in {"weight_ih": WEIGHTS, "weight_hh": WEIGHTS_ITER}.items():
         dump |= {name: matrix(given[i]), f"{name}.grad": matrix(gradient[i])}
-    return ms, [dump]
+    return ms, dump
 
 
-Work = Callable[..., tuple[float, list[Dump]]]
+Work = Callable[..., tuple[float, Dump]]
 
 
-def _in_worker(work: Work, sizes: tuple[int, ...], threads: int) -> tuple[str, float, list[Dump]]:
+def _in_worker(work: Work, sizes: tuple[int, ...], threads: int) -> tuple[str, float, Dump]:
     os.environ["OMP_NUM_THREADS"] = str(threads)  # both are read as the library loads
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")  # as our workers have
     dnnl = Library()
@@ -194,15 +198,14 @@ def _in_worker(work: Work, sizes: tuple[int, ...], threads: int) -> tuple[str, f
 
 
 def measure(work: Work, sizes: tuple[int, ...], threads: int, warpmark: Path) -> tuple[str, float]:
-    """The library's name and its milliseconds, from a fresh process. `work` is gemm or gru."""
+    """The library's name and its milliseconds, from a fresh process. `work` is sgemm, matmul or gru."""
     from safetensors.numpy import save_file
 
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
-        name, ms, dumps = pool.submit(_in_worker, work, sizes, threads).result()
-    for dump in dumps:
-        with tempfile.NamedTemporaryFile() as file:
-            save_file({key: np.ascontiguousarray(array) for key, array in dump.items()}, file.name)
-            done = subprocess.run([warpmark, "verify", "--case", file.name], capture_output=True, text=True)
-        if done.returncode != 0:
-            raise PeerError(f"{name}'s result is wrong:\n{done.stdout}{done.stderr}", "try another version")
+        name, ms, dump = pool.submit(_in_worker, work, sizes, threads).result()
+    with tempfile.NamedTemporaryFile() as file:
+        save_file({key: np.ascontiguousarray(array) for key, array in dump.items()}, file.name)
+        done = subprocess.run([warpmark, "verify", "--case", file.name], capture_output=True, text=True)
+    if done.returncode != 0:
+        raise PeerError(f"{name}'s result is wrong:\n{done.stdout}{done.stderr}", "try another version")
     return name, ms
