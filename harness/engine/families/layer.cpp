@@ -195,6 +195,8 @@ constexpr std::array kEdges{
     "rnn/gru,lstm,rnn-tanh,rnn-relu/training/s4/h137/b19/w3/state/bi/ragged/fp32,tf32",
     // A warp has a second turn, and in FP32 a kernel for one step splits its sums.
     "rnn/gru,lstm,rnn-tanh,rnn-relu/training/s4/h281/b3/w2/fp32,fp16,bf16",
+    // From zero, an LSTM's forget gate has too little to act on for BF16's tolerance to notice.
+    "rnn/lstm/training/s4/h281/b3/w3/state/bf16",
     "rnn/gru/training/s3/h131/b17/w3/state/l2/bi/ragged/bf16",
     "rnn/lstm/training/s3/h101/b3/w5/l2/ragged/nobias/fp16",
     "rnn/gru/training/s1/h19/b401/w3/bi/ragged",  // a block takes a second row, of another length

@@ -91,7 +91,9 @@ Family training_family() {
           read,
           {"train/gru,lstm,rnn-tanh,rnn-relu/s1,7/h6/b3/w5", "train/gru/s70/h33,130/b5/w2",
            "train/gru,lstm,rnn-tanh,rnn-relu/s7/h6/b3/w3/l2/bi", "train/lstm/s7/h6/b3/w2/l2/tf32,fp16,bf16",
-           "train/gru/s5/h130/b3/w2/bi/fp16"}};
+           "train/gru/s5/h130/b3/w2/bi/fp16",
+           // The weight gradients' main loop goes round more than once.
+           "train/gru/s7/h6/b9/w9"}};
 }
 
 }  // namespace warpmark::families
