@@ -71,18 +71,34 @@ class PacedOperation final : public Paced<Operation> {
   bool is_new_ = false;
 };
 
+/// Steps are taken only when their result is read. Measuring energy asks for thousands that nobody reads.
 class PacedTrainer final : public Paced<Trainer> {
  public:
   using Paced::Paced;
 
-  std::optional<double> run(std::size_t count) override { return real_->run(count); }
-  void restart(std::span<const float> weights) override { real_->restart(weights); }
-  std::vector<float> weights() override { return real_->weights(); }
-  std::vector<float> gradients() override { return real_->gradients(); }
-  std::vector<float> losses() override { return real_->losses(); }
-  std::vector<float> predict(std::span<const std::int32_t> targets) override {
-    return real_->predict(targets);
+  std::optional<double> run(std::size_t count) override {
+    owed_ += count;
+    measure(count, Method::streaming);
+    return std::nullopt;
   }
+  void restart(std::span<const float> weights) override {
+    owed_ = 0;
+    real_->restart(weights);
+  }
+  std::vector<float> weights() override { return caught_up().weights(); }
+  std::vector<float> gradients() override { return caught_up().gradients(); }
+  std::vector<float> losses() override { return caught_up().losses(); }
+  std::vector<float> predict(std::span<const std::int32_t> targets) override {
+    return caught_up().predict(targets);
+  }
+
+ private:
+  Trainer& caught_up() {
+    if (owed_ > 0) real_->run(std::exchange(owed_, 0));
+    return *real_;
+  }
+
+  std::size_t owed_ = 0;
 };
 
 class ScriptedGpu final : public Backend {
